@@ -1,0 +1,13 @@
+# generate -> train -> spectrum --+
+#                        theory --+-> collect -> fit -> plot -> track (MLflow)
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/compute.smk"
+include: "workflow/rules/views.smk"
+
+
+rule all:
+    input:
+        targets(),
+    default_target: True

@@ -1,0 +1,6 @@
+name: attnlaws
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip

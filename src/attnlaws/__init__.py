@@ -1,0 +1,17 @@
+"""Random-matrix theory of attention, beside the training runs it predicts.
+
+The names listed here are the whole public API. Everything else is private.
+"""
+
+from attnlaws._api import fit_scaling, predict, simulate, thresholds
+from attnlaws._attention.problem import AttentionProblem
+from attnlaws._files import load
+
+__all__ = [
+    "AttentionProblem",
+    "fit_scaling",
+    "load",
+    "predict",
+    "simulate",
+    "thresholds",
+]

@@ -1,0 +1,117 @@
+"""The public functions. Each imports its numerics when called, so that `import attnlaws` is light."""
+
+import operator
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from attnlaws._attention.problem import AttentionProblem, Training
+from attnlaws._files import as_table, to_dataset
+from attnlaws._quantities import Record
+from attnlaws._settings import fold_case
+from attnlaws._studies.batches import check_memory, machine_memory
+from attnlaws._studies.models import MODELS, Model
+from attnlaws._studies.runs import Run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Problem = AttentionProblem
+
+
+def _model_of(problem: Problem) -> Model:
+    for model in MODELS.values():
+        if isinstance(problem, model.problem):
+            return model
+    kinds = " or ".join(model.problem.__name__ for model in MODELS.values())
+    raise ValueError(f"problem must be an instance of {kinds}, not {type(problem).__name__}")
+
+
+def _natural(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 0:
+        raise ValueError(f"{name} must be a whole number from 0, not {value!r}")
+    return operator.index(value)
+
+
+def _result(record: Record, run: Run) -> "xr.Dataset":
+    if not record["converged"]:
+        message = f"did not converge: the residual is {record['residual']:.2g}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return to_dataset(as_table(record), run.settings())
+
+
+def predict(problem: Problem, *, amp_steps: int = 0) -> "xr.Dataset":
+    """Return the high-dimensional theory of a problem. It is deterministic and needs no guess.
+
+    Args:
+        problem: what to predict.
+        amp_steps: if positive, also give `matrix_error_curve`, the state evolution of undamped
+            message passing over that many iterations.
+
+    A result that did not converge has `converged` false, and comes with a RuntimeWarning.
+    """
+    run = Run(_model_of(problem), problem, amp_steps=_natural(amp_steps, "amp_steps"))
+    return _result(run.model.theory(problem, problem.dim, run.amp_steps), run)
+
+
+def simulate(
+    problem: Problem, seed: int = 0, training: Mapping[str, Any] | None = None
+) -> "xr.Dataset":
+    """Draw one data set, train on it and measure the result, under the names that `predict` uses.
+
+    Args:
+        problem: what to simulate.
+        seed: selects the target, the data, the start and the test set.
+        training: any of `solver` ("adam", "lbfgs" or "amp"), `learning_rate`, `damping`,
+            `tolerance`, `max_steps`, `test_samples` and `device`.
+
+    A result that did not converge has `converged` false, and comes with a RuntimeWarning.
+    """
+    from tqdm import tqdm
+
+    model, seed = _model_of(problem), _natural(seed, "seed")
+    run = Run(model, problem, seed, Training.model_validate({} if training is None else training))
+    model.check(problem)
+    check_memory(run, machine_memory())
+    # The bar appears only on a terminal, and only once the work has taken two seconds.
+    with tqdm(desc="Training", unit=" steps", delay=2, disable=None, leave=False) as bar:
+
+        def progress(step: int, residual: float) -> None:
+            bar.set_postfix_str(f"residual {residual:.1e} → {run.training.tolerance:g}", False)
+            bar.update(step - bar.n)
+
+        trained = model.train(problem, model.generate(problem, seed), seed, run.training, progress)
+    record = model.spectrum(problem, trained, seed, run.training)
+    if model.keeps_trained:
+        record["matrix"] = trained["matrix"]
+        record |= model.combine(record, model.theory(problem, problem.dim, 0))
+    return _result(record, run)
+
+
+def thresholds(problem: Problem) -> "xr.Dataset":
+    """Return where a problem's transitions lie.
+
+    For attention these are values of `sample_ratio`: `interpolation`; `recovery` and
+    `bayes_recovery`, both for noise-free labels; and, unless the target is Wishart, `emergence`
+    for each of the top eight modes.
+    """
+    run = Run(_model_of(problem), problem)
+    return to_dataset(as_table(run.model.thresholds(problem)), run.settings())
+
+
+def fit_scaling(x: ArrayLike, y: ArrayLike, shape: str = "power_law") -> "xr.Dataset":
+    """Fit a scaling law by least squares on log y, with a 95% profile interval for its exponent.
+
+    Args:
+        x, y: positive values, in any order and unit; x may repeat.
+        shape: "power_law" is floor + amplitude·x^(−exponent), and "plain" has no floor.
+
+    Where the data do not determine the exponent, `identified` is false, `reason` says why, the
+    interval is as open as the data leave it, and the fitted values are NaN.
+    """
+    from attnlaws._scaling.fit import fit_curve
+
+    shape = fold_case(shape)
+    return to_dataset(as_table(fit_curve(x, y, shape)), {"shape": shape})

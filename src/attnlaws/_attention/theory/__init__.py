@@ -1,0 +1,1 @@
+"""The exact high-dimensional theory. docs/attention.md states the equations."""

@@ -1,0 +1,126 @@
+"""Reads every observable off a fixed point."""
+
+import math
+
+import numpy as np
+
+from attnlaws._arrays import Real
+from attnlaws._attention.problem import AttentionProblem, PowerLawTarget, decay
+from attnlaws._attention.split import share_excess
+from attnlaws._attention.theory import thresholds
+from attnlaws._attention.theory.matrix import Denoiser, Learned, MatrixSide, penalty
+from attnlaws._attention.theory.regimes import law_exponent, regime
+from attnlaws._attention.theory.solver import COMPETING_SHARE, Solution, output_side, solve
+from attnlaws._attention.theory.spectrum import spectrum
+from attnlaws._quantities import Record
+from attnlaws._rmt.deformed import Deformed
+from attnlaws._rmt.law import edge_spaced
+
+
+def predict(problem: AttentionProblem, modes: int, amp_steps: int = 0) -> Record:
+    """Return the theory of a problem with a numeric decay, with its top `modes` eigenvalues."""
+    solution = solve(problem)
+    matrix, denoiser, learned = solution.matrix, solution.denoiser, solution.learned
+    noisy = Deformed(matrix.law, denoiser.noise)
+    record = _errors(problem, solution) | spectrum(problem, matrix, denoiser, noisy, modes)
+    above_noise = float(matrix.law.angle(np.array([denoiser.noise + 0j]))[0])
+    recovered = min(above_noise, learned.rank)
+    record |= {
+        "converged": solution.converged,
+        "residual": solution.residual,
+        "weight_decay_used": decay(problem),
+        "rank_fraction": learned.rank,
+        "recovered_modes": recovered * problem.dim,
+        "effective_noise": denoiser.noise,
+        "shrinkage": denoiser.shrinkage,
+        "gain": denoiser.gain,
+        "susceptibility": solution.variance,
+        "interpolation_threshold": thresholds.interpolation(problem),
+        "recovery_threshold": thresholds.recovery(problem),
+        "bayes_threshold": thresholds.bayes_recovery(problem),
+    }
+    if not matrix.direct:
+        scaled = solution.output.scaled_target_error(denoiser.gain)
+        parts = _matrix_error_parts(solution, noisy, recovered)
+        record |= share_excess(*parts, record["test_error"], scaled, record["error_floor"])
+        if isinstance(problem.target, PowerLawTarget):
+            name = regime(recovered * problem.dim, problem.dim, denoiser.noise, denoiser.shrinkage)
+            record["regime"] = name
+            if (law := law_exponent(name, problem.target.exponent)) is not None:
+                record["law_exponent"] = law
+    if amp_steps:
+        record["matrix_error_curve"] = state_evolution(problem, amp_steps)
+    return record
+
+
+def _errors(problem: AttentionProblem, solution: Solution) -> Record:
+    matrix, output, learned = solution.matrix, solution.output, solution.learned
+    second_moment = learned.orthogonal + learned.overlap**2 / matrix.law.second_moment
+    test_error, floor = float(output.test_errors(learned).mean()), output.floor()
+    train_loss = share = 0.0
+    if math.isfinite(solution.variance):
+        cost = (
+            decay(problem) * second_moment
+            if matrix.direct
+            else penalty(problem) / 2 * learned.trace
+        )
+        train_loss = problem.sample_ratio * output.fit_error() + cost
+        share = output.competing_share(learned, solution.variance)
+    by_block = [
+        (output.test_errors(block)[i], matrix.distance(block))
+        for i, block in enumerate(solution.by_block)
+    ]
+    uncertainty = np.std(by_block, axis=0, ddof=1) / len(by_block) ** 0.5
+    return {
+        "test_error": test_error,
+        "clean_test_error": float(output.test_errors(learned, clean=True).mean()),
+        "error_floor": floor,
+        "excess_error": test_error - floor,
+        "train_loss": train_loss,
+        "matrix_error": matrix.distance(learned),
+        "overlap": learned.overlap,
+        "second_moment": second_moment,
+        "test_error_uncertainty": uncertainty[0],
+        "matrix_error_uncertainty": uncertainty[1],
+        "competing_share": share,
+        "competing_minima": share > COMPETING_SHARE,
+    }
+
+
+def _matrix_error_parts(
+    solution: Solution, noisy: Deformed, recovered: float
+) -> tuple[float, float, float]:
+    """Return (over, under, approx), which add up to ‖S/η − S₀‖²/d."""
+    matrix, denoiser = solution.matrix, solution.denoiser
+    law, shrinkage = matrix.law, denoiser.shrinkage
+    total = matrix.distance(solution.learned, denoiser.gain) / denoiser.gain**2
+    missed = max(law.second_moment - law.power(recovered), 0)
+    if recovered > solution.learned.rank - 1e-10:  # No bulk passes the threshold.
+        missed = min(missed, total)
+        return 0.0, missed, total - missed
+    # The bulk B runs from the cut to the last recovered mode, or to the gap below it.
+    x, _, mass, signal = np.concatenate(noisy.intervals, axis=1)
+    low, high = matrix.cut(denoiser), float(noisy.quantiles(np.array([recovered + 1e-12]))[0])
+    inside = (low < x) & (x < high)
+    extra = noisy.at(edge_spaced(low, max(high, low), 9))
+    samples = np.hstack([[x[inside], mass[inside], signal[inside]], np.array(extra)[[0, 2, 3]]])
+    x, mass, signal = samples[:, samples[0].argsort()]
+    over = -float(np.trapezoid((x - shrinkage - signal) ** 2, mass))
+    under = missed + float(np.trapezoid(signal**2, mass))
+    return (over, total - over, 0.0) if not recovered else (over, under, total - over - under)
+
+
+def state_evolution(problem: AttentionProblem, steps: int) -> Real:
+    """Return the matrix error of undamped message passing at S = 0 and after each iteration."""
+    matrix, output = MatrixSide.of(problem), output_side(problem)
+    learned, variance = Learned(0.0, 0.0, 0.0, 0.0, 0.0), problem.inverse_temperature**-2
+    errors = [matrix.distance(learned)]
+    for _ in range(steps):
+        q_hat, m_hat, sigma_hat = np.mean(output.respond(learned, variance), axis=1)
+        if min(m_hat, sigma_hat) <= 0:
+            break  # Undamped iteration has left the range in which it is defined.
+        denoiser = Denoiser(q_hat**0.5 / m_hat, penalty(problem) / m_hat, m_hat / sigma_hat)
+        learned = matrix.learn(denoiser)
+        variance = learned.response / m_hat
+        errors.append(matrix.distance(learned))
+    return np.array(errors)

@@ -1,0 +1,55 @@
+"""The predicted spectrum of the learned matrix, mode by mode and as a density."""
+
+import math
+
+import numpy as np
+
+from attnlaws._attention.problem import LEADING_MODES, AttentionProblem, WishartTarget
+from attnlaws._attention.theory.matrix import Denoiser, MatrixSide
+from attnlaws._quantities import Record
+from attnlaws._rmt.atoms import Atoms
+from attnlaws._rmt.deformed import Deformed
+
+_DENSITY_POINTS = 400
+
+
+def critical_strength(matrix: MatrixSide, denoiser: Denoiser) -> float:
+    """Return the s above which a mode's outlier s + δ²/s exists and survives the cut."""
+    cut = max(matrix.cut(denoiser), 2 * denoiser.noise)
+    return (cut + math.sqrt(cut**2 - 4 * denoiser.noise**2)) / 2
+
+
+def spectrum(
+    problem: AttentionProblem, matrix: MatrixSide, denoiser: Denoiser, noisy: Deformed, modes: int
+) -> Record:
+    """Return the top `modes` expected eigenvalues, the bulk's density and edges, and the outliers."""
+    dim, cut = problem.dim, matrix.cut(denoiser)
+    slope, zero = matrix.line(denoiser)
+    eigenvalues = matrix.apply(denoiser, noisy.quantiles((np.arange(modes) + 0.5) / dim))
+    intervals, detached = list(noisy.intervals), 0
+    if not isinstance(problem.target, WishartTarget):
+        # From the top, intervals that hold only a few modes are outliers rather than bulk.
+        while len(intervals) > 1 and -np.diff(intervals[-1].mass_above[[0, -1]])[0] < dim**-0.5:
+            detached = round(intervals.pop().mass_above[0] * dim)
+    pieces = []
+    for interval in intervals:
+        if interval.x[-1] > cut:
+            x = np.append(max(cut, interval.x[0]), interval.x[1:][interval.x[1:] > cut])
+            pieces.append(np.array([x, np.interp(x, interval.x, interval.density)]))
+    x, density = np.hstack(pieces) if pieces else np.array([[zero], [0.0]])
+    index = np.linspace(0, x.size - 1, _DENSITY_POINTS)
+    outliers = eigenvalues[:detached]
+    record = {
+        "eigenvalues": eigenvalues,
+        "density_at": slope * (np.interp(index, np.arange(x.size), x) - zero),
+        "density": np.interp(index, np.arange(x.size), density) / slope,
+        "edges": slope * (np.array([piece[0, [0, -1]] for piece in pieces]).ravel() - zero),
+        "outliers": outliers[outliers != 0],
+        "critical_strength": critical_strength(matrix, denoiser),
+    }
+    if isinstance(matrix.law, Atoms) and not isinstance(problem.target, WishartTarget):
+        strengths = problem.target.spectrum(dim)[:LEADING_MODES].copy()
+        overlaps = matrix.law.outlier_overlaps(strengths, denoiser.noise)
+        record["mode_strengths"] = strengths
+        record["mode_overlaps"] = overlaps * (eigenvalues[:LEADING_MODES] != 0)
+    return record

@@ -1,0 +1,32 @@
+"""The matrix product that training spends its time in."""
+
+import torch
+from torch import Tensor
+
+
+def _has_onednn() -> bool:
+    """The operator is not public, so try it on both layouts before trusting it."""
+    x = torch.arange(6.0).reshape(2, 3)
+    try:
+        return all(torch.equal(_onednn(x, y), x @ y) for y in (x.T, x.T.contiguous()))
+    except (AttributeError, RuntimeError):
+        return False
+
+
+def _onednn(left: Tensor, right: Tensor) -> Tensor:
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")
+    return result
+
+
+_ONEDNN = _has_onednn()
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """Return left @ right, in full float32.
+
+    torch's default library, MKL, leaves the widest instructions unused on AMD processors. oneDNN,
+    which ships in the same wheel, is twice as fast there.
+    """
+    if _ONEDNN and left.is_cpu and left.dtype == torch.float32:
+        return _onednn(left, right)
+    return left @ right

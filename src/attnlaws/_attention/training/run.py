@@ -1,0 +1,95 @@
+"""Runs a solver until it is stationary, and records the way."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from attnlaws._arrays import Real
+from attnlaws._attention.data import Data
+from attnlaws._attention.problem import AttentionProblem, Training
+from attnlaws._attention.training.adam import adam
+from attnlaws._attention.training.amp import amp
+from attnlaws._attention.training.lbfgs import lbfgs
+from attnlaws._attention.training.loss import SampleLoss
+from attnlaws._attention.training.objective import Objective, State
+from attnlaws._quantities import Record
+
+
+def select_device(name: str) -> torch.device:
+    """Return the device that `training.device` names."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise ValueError("training.device is cuda, but torch finds no GPU; use cpu or auto")
+    return torch.device("cuda")
+
+
+@contextmanager
+def _flushed_denormals() -> Iterator[None]:
+    """Dying columns of W pass through the denormal range, where arithmetic is very slow."""
+    was_flushing = bool(torch.tensor(1e-30) * 1e-10 == 0)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
+def iterate(objective: Objective, seed: int, training: Training) -> Iterator[State]:
+    """Return the states that the chosen solver visits."""
+    if training.solver == "amp":
+        return amp(objective, training.damping)
+    if training.solver == "lbfgs":
+        return lbfgs(objective, objective.start(seed))
+    return adam(objective, objective.start(seed), training.learning_rate)
+
+
+def train(
+    problem: AttentionProblem,
+    data: Data,
+    target: Real,
+    seed: int,
+    training: Training,
+    progress: Callable[[int, float], None] | None = None,
+) -> Record:
+    """Minimise the objective. This consumes `data`; `target` serves only to log the matrix error.
+
+    `progress` is called with the step and the residual whenever stationarity is tested.
+    """
+    device, started = select_device(training.device), time.perf_counter()
+    with torch.inference_mode(), _flushed_denormals():
+        objective = Objective(problem, SampleLoss(problem, data, device))
+        truth = torch.from_numpy(target).to(device, torch.float32)
+        curve, next_test = [], 5
+        for step, state in enumerate(iterate(objective, seed, training)):
+            if not math.isfinite(state.value):
+                raise FloatingPointError(f"{training.solver} diverged at step {step}")
+            distance = float(torch.dist(state.matrix, truth)) ** 2
+            curve.append((state.value / problem.dim**2, distance / problem.dim))
+            if step >= training.max_steps:
+                break
+            if step >= next_test:
+                residual, _ = objective.stationarity(state)
+                if progress:
+                    progress(step, residual)
+                if residual <= training.tolerance:
+                    break
+                # A test costs an eigendecomposition, so space them out while far from the end.
+                far = math.log(residual / training.tolerance)
+                next_test = step + 2 + int(min(far, 3) * (1 + step / 25))
+        residual, rank = objective.stationarity(state)
+    losses, distances = np.array(curve).T
+    return {
+        "matrix": state.matrix.cpu().numpy(),
+        "rank": rank,
+        "converged": residual <= training.tolerance,
+        "residual": residual,
+        "steps": step,
+        "seconds": time.perf_counter() - started,
+        "train_loss_curve": losses,
+        "matrix_error_curve": distances,
+    }

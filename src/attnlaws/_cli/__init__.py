@@ -1,0 +1,29 @@
+"""The `attnlaws` command."""
+
+from typing import Any
+
+import click
+
+from attnlaws._cli.predict import predict
+from attnlaws._cli.project import init, run, ui
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Report bad input and trouble with files as one message, without a traceback."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ValueError, ArithmeticError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[init, run, ui, predict],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="attnlaws")
+def main() -> None:
+    """Random-matrix theory of attention, beside the training runs it predicts."""

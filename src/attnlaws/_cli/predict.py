@@ -1,0 +1,48 @@
+"""`attnlaws predict`: one theory point."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from attnlaws import _api
+from attnlaws._cli.output import json_option, print_json, print_scalars
+from attnlaws._studies.document import Document, parse_document, read_document
+from attnlaws._studies.models import MODELS
+from attnlaws._studies.plan import assign
+from attnlaws._studies.validation import validate
+
+
+@click.command()
+@click.argument("settings", nargs=-1, metavar="[FILE] [KEY=VALUE]...")
+@click.option("--model", type=click.Choice(list(MODELS), case_sensitive=False), default="attention")
+@json_option
+def predict(settings: tuple[str, ...], model: str, as_json: bool) -> None:
+    """Print the theory of one problem, given as a YAML file, as KEY=VALUE pairs, or both.
+
+    The keys are those of `problem` in a config, for example:
+
+    \b
+      attnlaws predict dim=100 sample_ratio=0.1 weight_decay=0.01 noise=0.5 \\
+          target.kind=wishart target.rank_ratio=0.5
+    """
+    document = Document("arguments", {})
+    if settings and "=" not in settings[0]:
+        document, settings = read_document(Path(settings[0])), settings[1:]
+        if not isinstance(document.content, dict):
+            raise document.error((), "should hold the keys of one problem")
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise ValueError(f"{setting!r} is not of the form KEY=VALUE")
+        document.content = assign(document.content, key, parse_document(text, key).content)
+    problem: Any = validate(MODELS[model].problem, document.content, document, lambda place: place)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        result = _api.predict(problem)
+    (print_json if as_json else print_scalars)(result)
+    for warning in caught:
+        click.echo(f"Warning: {warning.message}", err=True)
+    if not result["converged"]:
+        raise SystemExit(1)

@@ -1,0 +1,94 @@
+"""Every result variable: its one name, its dimensions and its meaning."""
+
+from typing import Any, NamedTuple
+
+#: Values by variable name. Numerical code returns these; storage and the API add the dimensions.
+Record = dict[str, Any]
+
+
+class Quantity(NamedTuple):
+    """One result variable."""
+
+    meaning: str
+    dims: tuple[str, ...] = ()
+
+
+QUANTITIES = {
+    # Any computation
+    "converged": Quantity("whether the computation reached its tolerance"),
+    "residual": Quantity("what was compared with the tolerance"),
+    "status": Quantity("converged, not converged, not run, or the reason for a failure"),
+    "settings": Quantity("a point's problem and training, as JSON"),
+    "key": Quantity("name of the result's own file"),
+    "seconds": Quantity("wall time of training"),
+    # Attention: theory and training
+    "test_error": Quantity("mean loss on fresh noisy labels"),
+    "clean_test_error": Quantity("mean loss on fresh labels without noise"),
+    "error_floor": Quantity("test error of the best multiple of the target"),
+    "excess_error": Quantity("test error above the floor"),
+    "train_loss": Quantity("objective / d²"),
+    "matrix_error": Quantity("‖S − S₀‖² / d"),
+    "overlap": Quantity("m = Tr SS₀ / d"),
+    "second_moment": Quantity("q = Tr S² / d"),
+    "rank_fraction": Quantity("rank of S / d"),
+    "weight_decay_used": Quantity("λ after tuning or scaling with α"),
+    "test_error_uncertainty": Quantity("standard error from quadrature or from the test set"),
+    "overfitting": Quantity("excess error from noise kept in the bulk"),
+    "underfitting": Quantity("excess error from modes that are not recovered"),
+    "approximation": Quantity("excess error within the recovered modes"),
+    "mismatch": Quantity("excess error from the overall scale of S"),
+    "eigenvalues": Quantity("eigenvalues, largest first", ("mode",)),
+    "mode_overlaps": Quantity("squared overlap of eigenvector and target mode", ("leading_mode",)),
+    "leading_eigenvalues": Quantity("the top eigenvalues", ("leading_mode",)),
+    "mode_strengths": Quantity("top eigenvalues of the target", ("leading_mode",)),
+    "matrix_error_curve": Quantity("matrix error after each step", ("step",)),
+    # Attention: theory
+    "effective_noise": Quantity("δ, the size of the GOE noise added to the target"),
+    "shrinkage": Quantity("ε, the soft threshold (direct: the ridge 4λ/m̂)"),
+    "gain": Quantity("η, the scale of the learned matrix"),
+    "susceptibility": Quantity("Σ, the response of a logit to its own sample"),
+    "recovered_modes": Quantity("K, the modes that stand out of the noise and pass the threshold"),
+    "critical_strength": Quantity("target eigenvalue above which a mode is recovered"),
+    "regime": Quantity("scaling regime of a power-law target"),
+    "law_exponent": Quantity("exponent that the regime has as d → ∞"),
+    "competing_share": Quantity("share of samples whose inner problem has a lower minimum"),
+    "competing_minima": Quantity("whether that share makes the prediction approximate"),
+    "matrix_error_uncertainty": Quantity("standard error from quadrature"),
+    "interpolation_threshold": Quantity("largest α at which all labels can be fitted"),
+    "recovery_threshold": Quantity("α above which noise-free labels give S₀, as λ → 0⁺"),
+    "bayes_threshold": Quantity("the same for Bayes-optimal learning"),
+    "density": Quantity("density of the bulk of non-zero eigenvalues", ("point",)),
+    "density_at": Quantity("eigenvalue at which the density is given", ("point",)),
+    "edges": Quantity("ends of the bulk's intervals, from left to right", ("edge",)),
+    "outliers": Quantity("eigenvalues detached from the bulk, largest first", ("outlier",)),
+    # Attention: training
+    "steps": Quantity("steps taken; for L-BFGS, evaluations of the objective"),
+    "rank": Quantity("rank of S"),
+    "matrix": Quantity("the trained matrix S", ("row", "column")),
+    "train_loss_curve": Quantity("objective / d² after each step", ("step",)),
+    "target_eigenvalues": Quantity("eigenvalues of the drawn target", ("mode",)),
+    "mode_signal": Quantity("ξ = vᵀS₀v for each eigenvector v of S", ("mode",)),
+    "scales": Quantity("multiples c of the target", ("scale",)),
+    "scaled_target_error": Quantity("test error of S = c·S₀", ("scale",)),
+    # Scaling fits
+    "identified": Quantity("whether the data determine the exponent"),
+    "reason": Quantity("why they do not"),
+    "exponent": Quantity("fitted exponent; NaN if not identified"),
+    "exponent_low": Quantity("lower end of its 95% profile interval"),
+    "exponent_high": Quantity("upper end of its 95% profile interval"),
+    "floor": Quantity("value that the fitted curve tends to"),
+    "amplitude": Quantity("factor of the power law"),
+    "scatter": Quantity("standard deviation of log y about the fit"),
+    "points": Quantity("points in the fit"),
+    "left_out": Quantity("runs in the window that failed, did not converge or were not positive"),
+    "window_low": Quantity("smallest x in the fit"),
+    "window_high": Quantity("largest x in the fit"),
+    # Thresholds
+    "interpolation": Quantity("largest α at which all labels can be fitted"),
+    "recovery": Quantity("α above which noise-free labels give S₀, as λ → 0⁺"),
+    "bayes_recovery": Quantity("the same for Bayes-optimal learning"),
+    "emergence": Quantity("α at which each top mode is recovered", ("leading_mode",)),
+}
+
+#: Dimensions that get an index coordinate, and the number at which it starts.
+FIRST_INDEX = {"mode": 1, "leading_mode": 1, "position": 1, "step": 0}

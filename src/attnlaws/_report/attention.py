@@ -1,0 +1,183 @@
+"""Figures that look inside the attention model: its error, its modes, its phases, its solvers."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from attnlaws._attention.problem import AttentionProblem
+from attnlaws._attention.split import TERMS
+from attnlaws._report.curves import explain, label_x
+from attnlaws._report.style import COLOURS, GREY, MARKERS, legend, log_axis, number, panels, words
+from attnlaws._report.view import View, mean_and_error
+
+_MODES = 5
+
+
+def error_split(view: View) -> Figure:
+    """The four terms, stacked. Points are the running totals of the trained terms."""
+    curves = view.curves(most=6)
+    figure, grid = panels(len(curves))
+    for axes, series in zip(grid, curves, strict=True):
+        x = series.theory("mismatch")[0]
+        stacked = TERMS[::-1]
+        axes.stackplot(
+            x,
+            [series.theory(term)[1] for term in stacked],
+            labels=stacked,
+            colors=COLOURS[3::-1],
+            alpha=0.55,
+        )
+        total: xr.DataArray | float = 0.0
+        for term, shade in zip(stacked, COLOURS[3::-1], strict=True):
+            if (runs := series.runs(term)) is not None:
+                total = running = total + runs
+                axes.errorbar(
+                    series.x, *mean_and_error(running), fmt="o", color=shade, mec="black", mew=0.4
+                )
+        axes.set(title=series.label, ylabel=words("excess_error"))
+        label_x(axes, view)
+    if "repeat" in view.summary.dims:
+        grid[0].plot([], [], "o", color=GREY, label="training, running total")
+    legend(figure)
+    return figure
+
+
+def emergence(view: View) -> Figure:
+    """Each top eigenvalue and its overlap; a dotted line is where the mode should appear."""
+    curves = view.curves(most=3)
+    figure, grid = panels(2 * len(curves), 2)
+    for row, series in enumerate(curves):
+        left, right = grid[2 * row : 2 * row + 2]
+        x, critical = series.theory("critical_strength")
+        strengths = series.theory("mode_strengths")[1].reshape(x.size, -1)
+        top = "leading_eigenvalues" if "curve_x" in series.data else "eigenvalues"
+        for mode in range(min(_MODES, strengths.shape[1])):
+            shade, margin = COLOURS[mode], np.log(strengths[:, mode] / critical)
+            crossings = np.flatnonzero((margin[:-1] <= 0) & (margin[1:] > 0))
+            for axes, line, name in (
+                (left, top, "eigenvalues"),
+                (right, "mode_overlaps", "mode_overlaps"),
+            ):
+                axes.plot(
+                    x,
+                    series.theory(line)[1].reshape(x.size, -1)[:, mode],
+                    color=shade,
+                    label=f"mode {mode + 1}",
+                )
+                if (runs := series.runs(name)) is not None:
+                    mean, error = mean_and_error(runs)
+                    axes.errorbar(
+                        series.x, mean[:, mode], error[:, mode], fmt=MARKERS[mode], color=shade
+                    )
+                for i in crossings[-1:]:
+                    onset = np.exp(np.interp(0, margin[i : i + 2], np.log(x[i : i + 2])))
+                    axes.axvline(onset, color=shade, linestyle=":", linewidth=1)
+        left.set(ylabel="eigenvalue of S", title=series.label)
+        right.set(ylabel="squared overlap with the target mode", ylim=(-0.02, 1.02))
+        label_x(left, view)
+        label_x(right, view)
+    grid[0].plot([], [], ":", color=GREY, label="predicted appearance")
+    explain(figure, view, GREY)
+    return figure
+
+
+def phase_diagram(view: View) -> Figure:
+    """Thresholds over the target's rank, and the trained matrix error on both sides of them."""
+    from attnlaws._attention.theory import thresholds
+
+    parts = view.series("sample_ratio", "target.rank_ratio", most=3)
+    figure, grid = panels(len(parts), width=4.4, height=3.4)
+    ranks = np.linspace(0.01, max(1, float(view.summary["target.rank_ratio"].max())), 60)
+    for axes, part in zip(grid, parts, strict=True):
+        base = AttentionProblem(**view.settings_at(part)["problem"]).replace(
+            parametrization="factorized"
+        )
+        problems = [base.replace(target={"kind": "wishart", "rank_ratio": rank}) for rank in ranks]
+        lines = {
+            "recovery, factorized": [thresholds.recovery(p) for p in problems],
+            "recovery, direct": [
+                thresholds.recovery(p.replace(parametrization="direct", width_ratio=1))
+                for p in problems
+            ],
+            "recovery, Bayes-optimal": [thresholds.bayes_recovery(p) for p in problems],
+            "interpolation, factorized": [thresholds.interpolation(p) for p in problems],
+        }
+        for (label, values), shade, dashes in zip(
+            lines.items(), COLOURS, ("-", "-.", "--", ":"), strict=False
+        ):
+            axes.plot(ranks, values, dashes, color=shade, label=label)
+        if (runs := part.runs("matrix_error")) is not None:
+            errors = mean_and_error(runs.transpose("sample_ratio", "target.rank_ratio", "repeat"))[
+                0
+            ]
+            grid_x, grid_y = np.meshgrid(part.data["target.rank_ratio"], part.x)
+            dots = axes.scatter(
+                grid_x,
+                grid_y,
+                c=errors,
+                norm=LogNorm(),
+                cmap="cividis",
+                s=45,
+                edgecolors="black",
+                linewidths=0.4,
+                zorder=3,
+            )
+            bar = figure.colorbar(
+                dots, label=f"trained {words('matrix_error')}", format=lambda v, _: number(v)
+            )
+            bar.ax.minorticks_off()
+        axes.set(xlabel=words("target.rank_ratio"), ylabel=words("sample_ratio"), title=part.label)
+        axes.set_ylim(bottom=0)
+    legend(figure)
+    return figure
+
+
+def solvers(view: View) -> Figure:
+    """The objective along each solver's way, their spectra, and message passing against theory."""
+    figure, (descent, spectrum, messages) = panels(3)
+    best = view.summary.get("train_loss")
+    if best is not None:
+        # Runs are compared with the best one on the same data and problem.
+        best = best.min(
+            [axis for axis in view.axes if axis == "case" or axis.startswith("training.")]
+        )
+    for point in view.series(most=8):
+        curve, values = point.runs("train_loss_curve"), point.runs("eigenvalues")
+        if curve is None or values is None or best is None:
+            continue
+        style = {"color": point.colour, "label": point.label or None}
+        gap = (
+            curve.isel(repeat=0) / best.isel(point.index, missing_dims="ignore").isel(repeat=0) - 1
+        )
+        descent.plot(gap["step"][1:], gap[1:].clip(min=1e-7), **style)
+        spectrum.plot(
+            values["mode"],
+            values.isel(repeat=0),
+            point.marker,
+            markevery=(len(spectrum.lines), 4),
+            **style,
+        )
+        training = view.settings_at(point)["training"]
+        if training["solver"] == "amp" and training["damping"] == 1:
+            predicted = point.data["theory_matrix_error_curve"].dropna("step")
+            mean, error = mean_and_error(
+                point.data["matrix_error_curve"].sel(step=predicted["step"])
+            )
+            messages.plot(predicted["step"], predicted, color=GREY, label="state evolution")
+            messages.errorbar(predicted["step"], mean, error, fmt=point.marker, color=point.colour)
+    descent.set(xlabel="step", ylabel="objective/best − 1, first data set")
+    spectrum.set(xlabel="mode i", ylabel="eigenvalue of S, first data set")
+    messages.set(xlabel="iteration of undamped message passing", ylabel=words("matrix_error"))
+    for axes, which in ((descent, "x"), (descent, "y"), (messages, "y")):
+        log_axis(axes, which)
+    if not messages.lines:
+        messages.text(
+            0.5,
+            0.5,
+            "needs solver: amp\nwith damping: 1",
+            ha="center",
+            transform=messages.transAxes,
+        )
+    legend(figure)
+    return figure

@@ -1,0 +1,84 @@
+"""Quantities against the x axis: theory as lines, simulation as points with error bars."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
+from attnlaws._report.view import Series, View, mean_and_error
+
+
+def draw_curve(axes: Axes, series: Series, name: str) -> None:
+    """Draw one quantity of one series, and mark the points that need care."""
+    x, y = series.theory(name)
+    axes.plot(
+        x, y, color=series.colour, label=series.label or None, marker="_" if x.size == 1 else ""
+    )
+    marked = series.theory("competing_minima")[1] == 1
+    if marked.any():
+        axes.plot(
+            x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label="competing minima"
+        )
+    if (runs := series.runs(name)) is not None:
+        axes.errorbar(
+            series.x, *mean_and_error(runs), fmt=series.marker, color=series.colour, elinewidth=0.9
+        )
+
+
+def label_x(axes: Axes, view: View) -> None:
+    """Label the x axis, and make it logarithmic if its values are spaced that way."""
+    x = np.sort(view.summary[view.x_axis].values)
+    axes.set_xlabel(words(view.x_axis))
+    if x[0] > 0 and x[-1] > 8 * x[0] and (x.size < 3 or np.diff(x).max() > 1.5 * np.diff(x).min()):
+        log_axis(axes, "x")
+
+
+def explain(figure: Figure, view: View, shade: str | None = None) -> None:
+    """Add the legend, with what lines and points mean."""
+    axes, summary = figure.axes[0], view.summary
+    shade = shade or (COLOURS[0] if len(view.axes) <= 1 else GREY)
+    axes.plot([], [], color=shade, label="theory")
+    if "repeat" in summary.dims:
+        simulated = "training" if view.settings["model"] == "attention" else "simulation"
+        label = f"{simulated}, mean ± s.e. of {summary.sizes['repeat']}"
+        lost = int(((summary["status"] != "converged") & (summary["status"] != "not run")).sum())
+        axes.plot([], [], "o", color=shade, label=label + (f" ({lost} left out)" if lost else ""))
+    legend(figure)
+
+
+def against_x(view: View, names: tuple[str, ...], logarithmic: tuple[str, ...] = ()) -> Figure:
+    """Return a panel for each quantity."""
+    figure, row = panels(len(names))
+    for axes, name in zip(row, names, strict=True):
+        for series in view.curves():
+            draw_curve(axes, series, name)
+        label_x(axes, view)
+        axes.set_ylabel(words(name))
+        if name in logarithmic:
+            log_axis(axes, "y")
+        else:
+            axes.set_ylim(bottom=0)
+    explain(figure, view)
+    return figure
+
+
+def finite_size(view: View) -> Figure:
+    """How the gap between training and theory closes as d grows."""
+    figure, row = panels(2)
+    for axes, name in zip(row, ("test_error", "matrix_error"), strict=True):
+        for series in view.series("dim"):
+            if (runs := series.runs(name)) is not None:
+                mean, error = mean_and_error(100 * (runs / series.data[f"theory_{name}"] - 1))
+                axes.errorbar(
+                    series.x,
+                    mean,
+                    error,
+                    marker=series.marker,
+                    color=series.colour,
+                    label=series.label or None,
+                )
+        axes.axhline(0, color=GREY, linewidth=0.7)
+        axes.set(xlabel=words("dim"), ylabel=f"{name.replace('_', ' ')}: training/theory − 1 (%)")
+        log_axis(axes, "x")
+    legend(figure)
+    return figure

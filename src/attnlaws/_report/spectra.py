@@ -1,0 +1,66 @@
+"""Measured spectra as histograms, under the predicted density."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from attnlaws._arrays import Real
+from attnlaws._report.style import COLOURS, legend, panels
+from attnlaws._report.view import Series, View, mean_and_error
+
+
+def histogram(axes: Axes, values: Real, total: int, label: str) -> float:
+    """Draw values as a density over `total` eigenvalues, and return its height."""
+    if not values.size:
+        return 0.0
+    bins = int(np.clip(1.6 * values.size**0.5, 12, 60))
+    counts, edges = np.histogram(values, bins)
+    heights = counts / (total * np.diff(edges))
+    axes.stairs(heights, edges, fill=True, color=COLOURS[5], alpha=0.7, label=label)
+    return float(heights.max())
+
+
+def attention_spectra(view: View) -> Figure:
+    """Singular values of W, or for direct training the eigenvalues of S, at up to 12 points."""
+    points = view.series(most=12)
+    figure, grid = panels(len(points), 2 if len(points) == 4 else 3, height=2.3)
+    for axes, point in zip(grid, points, strict=True):
+        _attention_panel(axes, point)
+    legend(figure)
+    return figure
+
+
+def _attention_panel(axes: Axes, point: Series) -> None:
+    data, zeros, height = point.data, [], 0.0
+    direct = not np.isfinite(data.get("theory_mismatch", np.nan))
+
+    def scaled(eigenvalues: Real) -> Real:
+        return eigenvalues if direct else np.sqrt(np.maximum(eigenvalues, 0))
+
+    if "theory_density" in data and (data["theory_converged"] or data["theory_competing_minima"]):
+        x = scaled(data["theory_density_at"].values)
+        density = data["theory_density"].values * (1 if direct else 2 * x)
+        axes.plot(x, density, color=COLOURS[1], label="theory")
+        outliers = scaled(data["theory_outliers"].dropna("outlier").values)
+        if outliers.size:
+            axes.plot(
+                outliers,
+                0 * outliers,
+                "^",
+                color=COLOURS[1],
+                clip_on=False,
+                zorder=3,
+                label="predicted outliers",
+            )
+        zeros.append(f"{1 - float(data['theory_rank_fraction']):.0%} predicted")
+        height = float(density.max())
+    eigenvalues, ranks = point.runs("eigenvalues"), point.runs("rank_fraction")
+    if eigenvalues is not None and ranks is not None:
+        dims = eigenvalues.notnull().sum("mode")
+        kept = eigenvalues.where(data["mode"] <= (ranks * dims).round()).values
+        bars = histogram(axes, scaled(kept[np.isfinite(kept)]), int(dims.sum()), "training")
+        zeros.append(f"{1 - mean_and_error(ranks)[0]:.0%} trained")
+        height = max(height, bars)
+    title = [point.label] * bool(point.label) + [f"at zero: {', '.join(zeros)}"] * (not direct)
+    axes.set(title="\n".join(title), ylabel="density", ylim=(0, 1.08 * height or 1))
+    axes.set_xlabel("eigenvalue of S" if direct else "singular value √eig(S)")

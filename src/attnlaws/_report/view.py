@@ -1,0 +1,102 @@
+"""Reads a study's summary the way figures need it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from attnlaws._arrays import Real
+from attnlaws._report.style import MARKERS, SYMBOLS, colour, number
+
+
+@dataclass(frozen=True)
+class Series:
+    """A part of a summary, at fixed values of some axes."""
+
+    data: xr.Dataset
+    x_axis: str
+    index: dict[str, int]
+    label: str
+    colour: Any
+    marker: str
+
+    @property
+    def x(self) -> Real:
+        return np.asarray(self.data[self.x_axis].values, dtype=float)
+
+    def theory(self, name: str, fine: bool = True) -> tuple[Real, Real]:
+        """Return x in rising order and a prediction; NaN where the theory has no answer."""
+        prefix = "curve_" if fine and "curve_x" in self.data else "theory_"
+        x = self.data["curve_x"].values if prefix == "curve_" else self.x
+        order = np.argsort(x)
+        if prefix + name not in self.data:
+            return x[order], np.full(x.size, np.nan)
+        usable = self.data[f"{prefix}converged"]
+        if f"{prefix}competing_minima" in self.data:
+            usable = usable | self.data[f"{prefix}competing_minima"]
+        return x[order], self.data[prefix + name].where(usable).values[order]
+
+    def runs(self, name: str) -> xr.DataArray | None:
+        """Return a measurement, with NaN for the runs that did not converge."""
+        if name not in self.data or not self.data["converged"].any():
+            return None
+        return self.data[name].where(self.data["converged"])
+
+
+def mean_and_error(runs: xr.DataArray) -> tuple[Real, Real]:
+    """Return the mean over repeats and its standard error, leaving out NaN."""
+    values = runs.transpose(..., "repeat").values
+    good = np.isfinite(values)
+    count = good.sum(axis=-1)
+    mean = np.where(good, values, 0).sum(axis=-1) / np.where(count, count, np.nan)
+    squares = np.where(good, (values - mean[..., None]) ** 2, 0).sum(axis=-1)
+    return mean, np.sqrt(squares / np.maximum(count * (count - 1), 1))
+
+
+class View:
+    """A study's summary and fit."""
+
+    def __init__(self, summary: xr.Dataset, fit: xr.Dataset | None) -> None:
+        self.summary, self.fit = summary, fit
+        self.settings = json.loads(summary.attrs["settings"])
+        self.x_axis: str = self.settings["x"]
+        self.axes: list[str] = self.settings["axes"]
+
+    def series(self, *free: str, most: int = 24) -> list[Series]:
+        """Return a part for each combination of the axes that are not free, evenly thinned."""
+        fixed = [axis for axis in self.axes if axis not in free]
+        shape = [self.summary.sizes[axis] for axis in fixed]
+        count = int(np.prod(shape))
+        chosen = np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+        parts = []
+        for position, flat in enumerate(chosen):
+            index = dict(
+                zip(fixed, map(int, np.unravel_index(flat, shape) if shape else ()), strict=True)
+            )
+            data = self.summary.isel(index)
+            label = ", ".join(_setting(axis, data[axis].item()) for axis in fixed)
+            style = colour(position, chosen.size), MARKERS[position % len(MARKERS)]
+            parts.append(Series(data, free[0] if free else "", index, label, *style))
+        return parts
+
+    def settings_at(self, series: Series) -> dict[str, Any]:
+        """Return the `problem` and `training` of a series' first point."""
+        shape = [self.summary.sizes[axis] for axis in self.axes]
+        index = [series.index.get(axis, 0) for axis in self.axes]
+        text = self.summary["settings"].values.reshape(shape)[tuple(index)]
+        return dict(json.loads(str(text)))
+
+    def curves(self, most: int = 24) -> list[Series]:
+        """Return the curves along the x axis."""
+        return self.series(self.x_axis, most=most)
+
+
+def _setting(axis: str, value: Any) -> str:
+    if isinstance(value, str):
+        try:
+            value = float(value) if axis != "case" else value
+        except ValueError:
+            return f"{SYMBOLS[axis]} {value}" if axis in SYMBOLS else value
+    return value if isinstance(value, str) else f"{SYMBOLS.get(axis, axis)} = {number(value)}"

@@ -1,0 +1,1 @@
+"""Free probability: laws, their free convolutions, edges and outliers."""

@@ -1,0 +1,77 @@
+"""The spectrum of W Wᵀ/√(pd), for a standard normal d × p matrix W."""
+
+from typing import Any
+
+import numpy as np
+
+from attnlaws._arrays import Complex, Real
+from attnlaws._rmt.law import Law, edge_spaced
+
+_POINTS_PER_INTERVAL = 257
+
+
+class Wishart(Law):
+    """The Marchenko–Pastur law with p/d = k², whose transform solves ω = 1/g + k²/(k − g)."""
+
+    def __init__(self, rank_ratio: float) -> None:
+        self.rank_ratio = rank_ratio
+        self.mean = k = rank_ratio**0.5
+        self.second_moment = 1 + rank_ratio
+        self.bottom, self.top = (1 - k) ** 2 / k, (1 + k) ** 2 / k
+
+    def transform(self, omega: Complex) -> tuple[Complex, Complex]:
+        k = self.mean
+        linear = omega * k + 1 - k * k
+        root = k * np.sqrt(omega - self.bottom) * np.sqrt(omega - self.top)
+        plus, minus = linear + root, linear - root
+        # Two forms of one root of a quadratic: take the one that does not cancel.
+        stable = np.abs(plus) >= np.abs(minus)
+        g: Any = np.where(stable, 2 * k, minus) / np.where(stable, plus, 2 * omega)
+        return g, g * (g - k) / np.where(root == 0, 1e-300, root)
+
+    def subordinate(self, x: float, noise: float) -> complex:
+        return complex(self._subordinate(np.array([x]), noise)[0])
+
+    def _subordinate(self, x: Real, noise: float) -> Complex:
+        k, a = self.mean, noise**2
+        companion = np.zeros((x.size, 3, 3))
+        companion[:, 0, 0] = k + x / a
+        companion[:, 0, 1] = -(x * k + 1 - k * k) / a
+        companion[:, 0, 2] = k / a
+        companion[:, 1, 0] = companion[:, 2, 1] = 1
+        roots = np.linalg.eigvals(companion).astype(complex)
+        # Inside the support G has a negative imaginary part. Outside, x(G) falls at G alone.
+        slope = roots.real**2 * (a + k * k / ((k - roots.real) ** 2 + 1e-100))
+        inside = roots.imag.any(axis=1, keepdims=True)
+        g = roots[np.arange(x.size), np.where(inside, roots.imag, slope).argmin(axis=1)]
+        return x - a * g.real + 1j * a * np.abs(g.imag)
+
+    def trace(self, noise: float) -> list[Complex]:
+        k, a = self.mean, noise**2
+        # The edges are the values of x(G) at the real zeros of its derivative, a quartic.
+        zeros = np.roots([a, -2 * a * k, a * k * k + k * k - 1, 2 * k, -k * k])
+        g = zeros[zeros.imag == 0].real
+        omega = np.sort(1 / g + k * k / (k - g))
+        edges = np.sort(a * g + 1 / g + k * k / (k - g))
+        traces = []
+        for (low, high), ends in zip(edges.reshape(-1, 2), omega.reshape(-1, 2), strict=True):
+            inner = self._subordinate(edge_spaced(low, high, _POINTS_PER_INTERVAL)[1:-1], noise)
+            traces.append(np.concatenate([ends[:1], inner, ends[1:]]))
+        return traces
+
+    def angle(self, omega: Complex) -> Real:
+        k = self.mean
+        g = self.transform(omega)[0]
+        below = np.abs(g.imag)
+        # The antiderivative of g is ωg − log g + k² log(k − g).
+        turns = np.arctan2(below, g.real) + k * k * np.arctan2(below, k - g.real)
+        return np.asarray(((omega * g).imag + turns) / np.pi)
+
+    def power(self, mass: float) -> float:
+        # With x = (top + bottom)/2 + 2 cos θ, x² times the density is 2k·x·sin²θ dθ/π.
+        angles = np.linspace(0, np.pi, 2049)
+        x = (self.top + self.bottom) / 2 + 2 * np.cos(angles[:-1])
+        masses = np.append(self.angle(x.astype(complex)), min(self.rank_ratio, 1))
+        theta = np.interp(mass, masses, angles)
+        even = (self.top + self.bottom) / 4 * (theta - np.sin(2 * theta) / 2)
+        return float(2 * self.mean / np.pi * (even + 2 * np.sin(theta) ** 3 / 3))

@@ -1,0 +1,1 @@
+"""Fits of scaling laws, with intervals that say when the data do not determine them."""

@@ -1,0 +1,138 @@
+"""Gathers one study's stored results into arrays over its axes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attnlaws import _files as files
+from attnlaws._quantities import QUANTITIES, Record
+from attnlaws._studies.jobs import read_or_discard
+from attnlaws._studies.models import MODELS
+from attnlaws._studies.store import Store
+
+#: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
+CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
+_ONLY_IN_RUN_FILES = ("scales", "scaled_target_error", "mode_signal", "target_eigenvalues")
+_TOP_MODES_ON_CURVES = 16
+
+
+def collect(store: Store, name: str, output: Path) -> None:
+    """Write a study's summary.nc."""
+    store.stamp(name).unlink(missing_ok=True)
+    study = files.read_json(store.description(name))
+    model, axes = MODELS[study["model"]], dict(study["axes"])
+    sizes = {axis: len(values) for axis, values in axes.items()}
+    theory = [_read(store, store.theory(key)) for key in study["theory"]]
+    repeats = max(map(len, study["simulations"]))
+    simulations = []
+    for keys, predicted in zip(study["simulations"], theory, strict=True):
+        for key in keys:
+            record = _read(store, store.simulation(key))
+            if "converged" in record and "converged" in predicted:
+                record |= model.combine(record, predicted)
+            simulations.append({k: v for k, v in record.items() if k not in _ONLY_IN_RUN_FILES})
+        simulations += [{"status": "not run", "key": ""}] * (repeats - len(keys))
+
+    groups = [("theory_", sizes, theory)]
+    table: files.Table = {axis: ((axis,), np.array(values)) for axis, values in axes.items()}
+    table["settings"] = (
+        tuple(sizes),
+        np.array(study["points"], object).reshape(*sizes.values() or [()]),
+    )
+    if repeats:
+        groups.append(("", sizes | {"repeat": repeats}, simulations))
+        table["repeat"] = (("repeat",), np.arange(repeats))
+    if study["curve"]:
+        fine = {("curve_x" if a == study["x"] else a): n for a, n in sizes.items()}
+        fine["curve_x"] = len(study["curve_x"])
+        groups.append(
+            ("curve_", fine, [_brief(_read(store, store.theory(k))) for k in study["curve"]])
+        )
+        table["curve_x"] = (("curve_x",), np.array(study["curve_x"]))
+    lengths = _lengths([record for _, _, records in groups for record in records])
+    for prefix, dims, records in groups:
+        table |= {prefix + key: entry for key, entry in _stack(records, dims, lengths).items()}
+    if "step" in lengths:
+        table["step"] = (("step",), CURVE_STEPS[: lengths["step"]])
+    keys = ("name", "model", "x", "fit", "figures", "description", "digest", "config")
+    files.write(output, table, {key: study[key] for key in keys} | {"axes": list(axes)})
+
+
+def _read(store: Store, path: Path) -> Record:
+    key = path.stem
+    if not path.exists():
+        failure = files.read_json(store.failure(key)) or {"reason": "its file is missing"}
+        return {"status": f"failed in {failure['reason']}", "key": key}
+    record, _ = read_or_discard(path)
+    for name, values in record.items():
+        if QUANTITIES[name].dims == ("step",):
+            record[name] = values[CURVE_STEPS[values.size > CURVE_STEPS]]
+    return record | {"status": "converged" if record["converged"] else "not converged", "key": key}
+
+
+def _brief(record: Record) -> Record:
+    """Keep what is drawn as a line against x."""
+    kept = {k: v for k, v in record.items() if QUANTITIES[k].dims in ((), ("leading_mode",))}
+    if "mode_overlaps" in record:
+        kept["leading_eigenvalues"] = record["eigenvalues"][:_TOP_MODES_ON_CURVES]
+    return kept
+
+
+def _lengths(records: Sequence[Record]) -> dict[str, int]:
+    lengths: dict[str, int] = {}
+    for record in records:
+        for name, values in record.items():
+            for dim in QUANTITIES[name].dims:
+                lengths[dim] = max(lengths.get(dim, 1), len(values))
+    return lengths
+
+
+def _stack(
+    records: Sequence[Record], sizes: dict[str, int], lengths: dict[str, int]
+) -> files.Table:
+    """Stack records, padding with NaN, false or empty text what one of them lacks."""
+    arrays: dict[str, Any] = {}
+    for index, record in enumerate(records):
+        for name, value in record.items():
+            if name not in arrays:
+                shape = (len(records), *(lengths[dim] for dim in QUANTITIES[name].dims))
+                blank = (
+                    "" if isinstance(value, str) else False if isinstance(value, bool) else np.nan
+                )
+                arrays[name] = np.full(shape, blank, dtype=object if blank == "" else None)
+            arrays[name][(index, *map(slice, np.shape(value)))] = value
+    return {
+        name: ((*sizes, *QUANTITIES[name].dims), array.reshape((*sizes.values(), *array.shape[1:])))
+        for name, array in arrays.items()
+    }
+
+
+def finish(store: Store, name: str) -> None:
+    """Record that a study's views are complete, and which of its runs did not converge."""
+    folder = store.study(name)
+    summary, settings = files.read(folder / "summary.nc")
+    troubles = {}
+    for prefix in ("curve_", "theory_", ""):
+        status = np.asarray(summary.get(f"{prefix}status", "not run"))
+        axes = [
+            "curve_x" if prefix == "curve_" and a == settings["x"] else a for a in settings["axes"]
+        ]
+        for index in np.argwhere((status != "converged") & (status != "not run")):
+            at = tuple(index)
+            names = [*settings["axes"], "repeat"]
+            place = [
+                f"{n}={summary[a][i]}"
+                for n, a, i in zip(names, [*axes, "repeat"], at, strict=False)
+            ]
+            what = " ".join(["theory" if prefix else "run", *place])
+            troubles[str(np.asarray(summary[f"{prefix}key"])[at])] = f"{what}: {status[at]}"
+    views = [folder / "summary.nc", *(folder / "figures").iterdir()]
+    if settings["fit"]:
+        views.append(folder / "fit.nc")
+    else:
+        (folder / "fit.nc").unlink(missing_ok=True)
+    sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in views}
+    stamp = {"digest": settings["digest"], "files": sizes, "troubles": troubles}
+    files.write_json(store.stamp(name), stamp)

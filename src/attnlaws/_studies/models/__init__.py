@@ -1,0 +1,8 @@
+"""The models that a study can name."""
+
+from attnlaws._studies.models.attention import Attention
+from attnlaws._studies.models.base import Cost, Model
+
+MODELS: dict[str, Model] = {model.name: model for model in (Attention(),)}
+
+__all__ = ["MODELS", "Cost", "Model"]

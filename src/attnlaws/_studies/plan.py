@@ -1,0 +1,293 @@
+"""Turns a config into validated runs. Nothing here touches a file."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from attnlaws._attention.problem import Training
+from attnlaws._settings import Integer, Positive, Settings
+from attnlaws._studies.config import MAX_RUNS, Config, Range, Study
+from attnlaws._studies.document import Document, Place
+from attnlaws._studies.models import MODELS
+from attnlaws._studies.runs import Run, digest
+from attnlaws._studies.validation import validate
+
+#: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
+VIEW_REVISION = 1
+#: How many iterations of state evolution a study that uses message passing gets.
+AMP_STEPS = 16
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """One study's runs. Points are listed in the order of a C array over the axes."""
+
+    name: str
+    study: Study
+    axes: dict[str, list[Any]]
+    x: str | None
+    theory: list[Run]
+    simulations: list[list[Run]]
+    #: Finer values of x for the theory's lines, and their points with x in its usual position.
+    curve_x: list[float]
+    curve: list[Run]
+
+    def runs(self) -> Iterator[Run]:
+        """Yield every run, some more than once."""
+        return itertools.chain(self.theory, self.curve, *self.simulations)
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """All that the later stages need, as JSON values, with a digest that changes with it."""
+        content = {
+            "name": self.name,
+            "model": self.study.model,
+            "axes": list(self.axes.items()),
+            "x": self.x,
+            "fit": self.study.fit and self.study.fit.model_dump(),
+            "figures": self._figures(),
+            "description": self.study.description,
+            "theory": [run.key for run in self.theory],
+            "simulations": [[run.key for run in point] for point in self.simulations],
+            "curve_x": self.curve_x,
+            "curve": [run.key for run in self.curve],
+        }
+        config = self.study.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return content | {"digest": digest([content, VIEW_REVISION]), "config": config}
+
+    def point_settings(self) -> list[str]:
+        """Return each point's problem and training as JSON, without long lists of values."""
+        long = {"target": {"eigenvalues"}, "positions": {"values"}}
+        return [
+            json.dumps(
+                {
+                    "problem": point.problem.model_dump(mode="json", exclude=long),
+                    "training": (runs[0] if runs else point).training.model_dump(),
+                }
+            )
+            for point, runs in zip(self.theory, self.simulations, strict=True)
+        ]
+
+    def _figures(self) -> list[str]:
+        if self.study.figures is not None:
+            return self.study.figures
+        curves = list(MODELS[self.study.model].figures)[:1] if self.x else []
+        spectra = ["spectra"] if len(self.theory) <= 12 else []
+        return curves + spectra + (["scaling"] if self.study.fit else [])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A validated config and its studies."""
+
+    config: Config
+    studies: dict[str, StudyPlan]
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """Every distinct run by its key; studies share equal runs."""
+        return {run.key: run for study in self.studies.values() for run in study.runs()}
+
+
+def make_plan(document: Document) -> Plan:
+    """Validate a config and every run in it."""
+    if document.content is None:
+        raise document.error((), "is empty; `attnlaws init` writes an example")
+    config = validate(Config, document.content, document, lambda place: place)
+    planners = [_Planner(document, name, study) for name, study in config.studies.items()]
+    if (total := sum(planner.most_runs() for planner in planners)) > MAX_RUNS:
+        raise document.error(("studies",), f"ask for {total:,} runs; the limit is {MAX_RUNS:,}")
+    return Plan(config, {planner.name: planner.plan() for planner in planners})
+
+
+def assign(values: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
+    """Return a copy of nested mappings with one dotted path set."""
+    head, _, rest = path.partition(".")
+    inner = values.get(head)
+    return {
+        **values,
+        head: assign(inner if isinstance(inner, dict) else {}, rest, value) if rest else value,
+    }
+
+
+class _Extras(Settings):
+    """Keys that a case or a sweep may set besides those of the problem and of training."""
+
+    repeats: Integer = 0
+    samples_per_dim: Positive | None = None
+    scaled_sample_ratio: Positive | None = None
+
+
+@dataclass(frozen=True)
+class _Point:
+    problem: Any
+    training: Training
+    extras: _Extras
+
+    def value(self, path: str) -> Any:
+        """Return the validated value at a dotted path."""
+        head = path.partition(".")[0]
+        value: Any = self if head == "training" else self.problem
+        value = self.extras if head in _Extras.model_fields else value
+        for part in path.split("."):
+            value = getattr(value, part)
+        return value
+
+
+class _Planner:
+    def __init__(self, document: Document, name: str, study: Study) -> None:
+        self.document, self.name, self.study = document, name, study
+        self.model, self.place = MODELS[study.model], ("studies", name)
+        self.axes: dict[str, list[Any]] = {"case": list(study.cases)} if study.cases else {}
+        for path, axis in study.sweep.items():
+            if path in ("case", "repeats"):
+                raise document.error((*self.place, "sweep", path), "cannot be swept; use cases")
+            self.axes[path] = axis.values() if isinstance(axis, Range) else axis
+
+    def most_runs(self) -> int:
+        return math.prod(map(len, self.axes.values())) * (1 + self.study.repeats)
+
+    def _point(self, choice: dict[str, Any]) -> _Point:
+        """Validate the base settings, overridden by one case and then by one value per axis."""
+        changes: dict[str, tuple[Any, Place]] = {
+            path: (value, ("cases", choice["case"], path))
+            for path, value in self.study.cases.get(choice.get("case", ""), {}).items()
+        }
+        changes |= {
+            path: (value, ("sweep", path)) for path, value in choice.items() if path != "case"
+        }
+        values = {
+            **self.study.problem,
+            "training": self.study.training,
+            "repeats": self.study.repeats,
+        }
+        for key in {"training", "repeats"} & set(self.study.problem):
+            raise self.document.error(
+                (*self.place, "problem", key), "belongs beside problem, not in it"
+            )
+        for path, (value, _) in changes.items():
+            values = assign(values, path, value)
+
+        def origin(place: Place) -> Place:
+            for path, (_, source) in reversed(changes.items()):
+                parts = tuple(path.split("."))
+                if (
+                    place
+                    and place[: len(parts)] == parts[: len(place)]
+                    and len(place) >= len(parts) - 1
+                ):
+                    return (*self.place, *source, *place[len(parts) :])
+            return (*self.place, *(() if place[:1] == ("training",) else ("problem",)), *place)
+
+        training = validate(
+            Training,
+            values.pop("training"),
+            self.document,
+            lambda place: origin(("training", *place)),
+        )
+        units = [unit for unit in self.model.ratio_units if unit in values]
+        extra = {key: values.pop(key) for key in ("repeats", *units)}
+        extras = validate(_Extras, extra, self.document, origin)
+        if not 0 <= extras.repeats <= self.study.repeats:
+            problem = f"must lie between 0 and the study's repeats, {self.study.repeats}"
+            raise self.document.error(origin(("repeats",)), problem)
+        if units and (len(units) > 1 or "sample_ratio" in values):
+            raise self.document.error(origin((units[0],)), "the number of samples is given twice")
+        values |= {"sample_ratio": 1} if units else {}
+        point = validate(self.model.problem, values, self.document, origin)
+        for unit in units:
+            ratio = getattr(extras, unit) / self.model.ratio_units[unit](point)
+            point = point.replace(sample_ratio=float(f"{ratio:.12g}"))
+        if extras.repeats:
+            try:
+                self.model.check(point)
+            except ValueError as error:
+                raise self.document.error((*self.place, "problem"), str(error)) from None
+        return _Point(point, training, extras)
+
+    def _points(self, axes: dict[str, list[Any]]) -> list[_Point]:
+        choices = itertools.product(*axes.values())
+        return [self._point(dict(zip(axes, choice, strict=True))) for choice in choices]
+
+    def _labels(self, points: list[_Point]) -> dict[str, list[Any]]:
+        """Return each axis as validated numbers, or as text if any of its values is no number."""
+        labels, stride = {}, len(points)
+        for path, axis in self.axes.items():
+            stride //= len(axis)
+            values = (
+                axis
+                if path == "case"
+                else [points[i * stride].value(path) for i in range(len(axis))]
+            )
+            if not all(isinstance(value, int | float) for value in values):
+                values = [_label(value) for value in values]
+            if len(set(values)) < len(values):
+                raise self.document.error((*self.place, "sweep", path), "lists a value twice")
+            labels[path] = values
+        return labels
+
+    def plan(self) -> StudyPlan:
+        study, model = self.study, self.model
+        points = self._points(self.axes)
+        axes = self._labels(points)
+        numeric = [path for path, values in axes.items() if not isinstance(values[0], str)]
+        x = next((path for path in (*model.x_axes, *numeric) if path in numeric), None)
+        self._check_views(x)
+        steps = AMP_STEPS * any(point.training.solver == "amp" for point in points)
+        curve_x, curve = [], []
+        if x and study.theory_resolution:
+            curve_x = _refine(axes[x], study.theory_resolution)
+            if len(curve_x) * len(points) / len(axes[x]) > MAX_RUNS:
+                problem = f"asks for more than the limit of {MAX_RUNS:,} runs"
+                raise self.document.error((*self.place, "theory_resolution"), problem)
+            curve = self._points(self.axes | {x: curve_x})
+        simulations = [
+            [Run(model, p.problem, study.seed + i, p.training) for i in range(p.extras.repeats)]
+            for p in points
+        ]
+        theory, lines = (
+            [Run(model, p.problem, amp_steps=steps) for p in ps] for ps in (points, curve)
+        )
+        return StudyPlan(self.name, study, axes, x, theory, simulations, curve_x, lines)
+
+    def _check_views(self, x: str | None) -> None:
+        for index, figure in enumerate(self.study.figures or ()):
+            if figure not in self.model.figures:
+                problem = f"{figure!r} is no figure; choose from {', '.join(self.model.figures)}"
+                raise self.document.error((*self.place, "figures", index), problem)
+            present = {"x": x, "fit": self.study.fit} | self.axes
+            for need in self.model.figures[figure]:
+                if not present.get(need):
+                    what = {"x": "a sweep over numbers", "fit": "a fit"}.get(
+                        need, f"a sweep over {need}"
+                    )
+                    raise self.document.error(
+                        (*self.place, "figures", index), f"{figure} needs {what}"
+                    )
+        for key in ("fit", "theory_resolution"):
+            if getattr(self.study, key) and x is None:
+                raise self.document.error((*self.place, key), "needs a sweep over numbers")
+
+
+def _refine(values: list[Any], per_decade: int) -> list[Any]:
+    """Add the powers of 10^(1/per_decade) in the range: a fixed lattice, which a new value keeps."""
+    logs = [math.log10(value) * per_decade for value in values if value > 0] or [0.5]
+    lattice = [
+        10 ** (i / per_decade) for i in range(math.ceil(min(logs)), math.floor(max(logs)) + 1)
+    ]
+    if isinstance(values[0], int):
+        return sorted({*values, *(2 * round(value / 2) for value in lattice if value >= 2)})
+    return sorted({*values, *(float(f"{value:.12g}") for value in lattice)})
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, Settings):
+        fields = value.model_dump(mode="json")
+        inner = ", ".join(f"{k}={_label(v)}" for k, v in fields.items() if k != "kind")
+        return f"{fields.get('kind', '')}({inner})"
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 40 else f"{text[:24]}… #{digest(text)[:6]}"
