@@ -8,6 +8,6 @@ include: "workflow/rules/views.smk"
 
 
 rule all:
+    default_target: True
     input:
         targets(),
-    default_target: True

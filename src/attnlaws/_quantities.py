@@ -17,7 +17,7 @@ QUANTITIES = {
     # Any computation
     "converged": Quantity("whether the computation reached its tolerance"),
     "residual": Quantity("what was compared with the tolerance"),
-    "status": Quantity("converged, not converged, not run, or the reason for a failure"),
+    "status": Quantity("converged, not converged, competing minima, not run, or failed in ..."),
     "settings": Quantity("a point's problem and training, as JSON"),
     "key": Quantity("name of the result's own file"),
     "seconds": Quantity("wall time of training"),

@@ -1,4 +1,4 @@
-"""Plans the work from the config, and gives the rules their inputs and resources."""
+# Plans the work from the config, and gives the rules their inputs and resources.
 
 import logging
 import os

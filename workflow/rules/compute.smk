@@ -1,9 +1,8 @@
-"""The rules that compute. A job is a batch of runs, and stores each under its own key.
-
-Snakemake sees only a marker per batch, because it deletes a failed job's outputs and finished
-runs must stay. Later stages go first, so that only the batches in progress have data on disk. On
-a cluster, the three stages of a batch are one job.
-"""
+# The rules that compute. A job is a batch of runs, and stores each under its own key.
+#
+# Snakemake sees only a marker per batch, because it deletes a failed job's outputs and finished
+# runs must stay. Later stages go first, so that only the batches in progress have data on disk. On
+# a cluster, the three stages of a batch are one job.
 
 
 wildcard_constraints:
@@ -35,9 +34,9 @@ rule train:
         touch("results/.work/{batch}.trained"),
     log:
         "results/logs/train/{batch}.log",
+    priority: 1
     group:
         "simulate"
-    priority: 1
     conda:
         ENVIRONMENT
     resources:
@@ -56,9 +55,9 @@ rule spectrum:
         touch("results/.work/{batch}.measured"),
     log:
         "results/logs/spectrum/{batch}.log",
+    priority: 2
     group:
         "simulate"
-    priority: 2
     conda:
         ENVIRONMENT
     resources:

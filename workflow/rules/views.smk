@@ -1,4 +1,4 @@
-"""The rules that show stored results. They are cheap, and run where Snakemake does."""
+# The rules that show stored results. They are cheap, and run where Snakemake does.
 
 
 wildcard_constraints:

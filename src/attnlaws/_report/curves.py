@@ -37,7 +37,8 @@ def explain(figure: Figure, view: View, shade: str | None = None) -> None:
     """Add the legend, with what lines and points mean."""
     axes, summary = figure.axes[0], view.summary
     shade = shade or (COLOURS[0] if len(view.axes) <= 1 else GREY)
-    axes.plot([], [], color=shade, label="theory")
+    if shade == GREY or not axes.get_legend_handles_labels()[1]:
+        axes.plot([], [], color=shade, label="theory")
     if "repeat" in summary.dims:
         simulated = "training" if view.settings["model"] == "attention" else "simulation"
         label = f"{simulated}, mean ± s.e. of {summary.sizes['repeat']}"

@@ -1,18 +1,29 @@
 """Figures of scaling laws: fits, exponents, local slopes and the map of regimes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import get_args
 
 import numpy as np
 import xarray as xr
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from attnlaws._arrays import Real
-from attnlaws._attention.theory.regimes import law_exponent
+from attnlaws._attention.theory.regimes import Regime, law_exponent
 from attnlaws._report.curves import draw_curve, explain
-from attnlaws._report.style import GREY, legend, log_axis, panels, words
+from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
 from attnlaws._report.view import View, mean_and_error
+
+_LOCAL_EXPONENT = "local exponent −∂log(e − e₀)/∂log n"
+_REGIME_LABELS = {
+    "plateau": "plateau: 0",
+    "overfitting": "overfitting",
+    "balanced": "balanced: 1 − 1/(2γ) along λ ∝ √α",
+    "overregularised": "overregularised: 2 − 1/γ",
+    "variance": "variance: 1",
+    "bias": "bias: 2",
+    "crossover": "crossover",
+}
 
 
 def exponent_text(fit: xr.Dataset, prefix: str) -> str:
@@ -129,40 +140,42 @@ def local_slopes(view: View) -> Figure:
                     label="law as d → ∞",
                 )
     curves.set(xlabel=words(view.x_axis), ylabel=words("excess_error"))
-    slopes.set(xlabel=words(view.x_axis), ylabel="local exponent −d log(e − e₀)/d log n")
+    slopes.set(xlabel=words(view.x_axis), ylabel=_LOCAL_EXPONENT)
     for axes, which in ((curves, "x"), (curves, "y"), (slopes, "x")):
         log_axis(axes, which)
     explain(figure, view)
     return figure
 
 
+def _cell_edges(values: Real) -> Real:
+    logs = np.log(values)
+    half = np.diff(logs) / 2 if values.size > 1 else np.ones(1)
+    return np.exp([logs[0] - half[0], *(logs[:-1] + half[: logs.size - 1]), logs[-1] + half[-1]])
+
+
 def regimes(view: View) -> Figure:
-    """The local exponent of the excess error over samples and decay, with the regimes named."""
+    """The local exponent of the excess error over samples and decay, beside the regimes."""
     parts = view.series(view.x_axis, "weight_decay", most=2)
-    figure, grid = panels(len(parts), width=6.2, height=4)
-    halo: Any = [withStroke(linewidth=2.5, foreground="white")]
-    for axes, part in zip(grid, parts, strict=True):
-        data = part.data.sortby([view.x_axis, "weight_decay"]).transpose(
+    figure, grid = panels(2 * len(parts), 2, width=4.6, height=3.6)
+    shades = dict(zip(get_args(Regime), (*COLOURS[:6], "#E8E8E8"), strict=True))
+    for part, left, right in zip(parts, grid[::2], grid[1::2], strict=True):
+        data = part.data.sortby([view.x_axis, "weight_decay"])
+        data = data.where(data["weight_decay"] > 0, drop=True).transpose(
             view.x_axis, "weight_decay", ...
         )
-        x, decay = data[view.x_axis].values, data["weight_decay"].values
-        usable = data["theory_converged"] | data["theory_competing_minima"]
+        x, rows = data[view.x_axis].values, _cell_edges(data["weight_decay"].values)
+        usable = data["theory_status"].isin(["converged", "competing minima"])
         slopes = _slopes(x, data["theory_excess_error"].where(usable).values)[1]
-        half = np.sqrt(decay[1:] / decay[:-1]) if decay.size > 1 else np.array([2.0])
-        rows = np.concatenate(
-            [decay[:1] / half[0], decay[:-1] * half[: decay.size - 1], decay[-1:] * half[-1]]
-        )
-        mesh = axes.pcolormesh(x, rows, slopes.T, cmap="viridis", vmin=0, vmax=2, rasterized=True)
-        figure.colorbar(mesh, extend="both", label="local exponent −d log(e − e₀)/d log n")
+        mesh = left.pcolormesh(x, rows, slopes.T, cmap="viridis", vmin=0, vmax=2, rasterized=True)
+        figure.colorbar(mesh, extend="both", label=_LOCAL_EXPONENT)
         names = np.asarray(data.get("theory_regime", np.full(usable.shape, "")))
-        for name in sorted(set(names.flat) - {"", "crossover"}):
-            inside = names == name
-            if decay.size > 1:
-                axes.contour(x, decay, inside.T, [0.5], colors="white", linewidths=0.8)
-            cells = np.argwhere(inside)
-            i, j = cells[np.abs(cells - cells.mean(axis=0)).sum(axis=1).argmin()]
-            axes.text(x[i], decay[j], name, ha="center", va="center", fontsize=8, path_effects=halo)
-        axes.set(xlabel=words(view.x_axis), ylabel=words("weight_decay"), title=part.label)
-        log_axis(axes, "x")
-        log_axis(axes, "y")
+        colours = [[to_rgb(shades.get(name, "white")) for name in row] for row in names.T]
+        right.pcolormesh(_cell_edges(x), rows, np.array(colours), rasterized=True)
+        for name, shade in shades.items():
+            right.plot([], [], "s", color=shade, markersize=8, label=_REGIME_LABELS[name])
+        for axes in (left, right):
+            axes.set(xlabel=words(view.x_axis), ylabel=words("weight_decay"), title=part.label)
+            log_axis(axes, "x")
+            log_axis(axes, "y")
+    legend(figure)
     return figure

@@ -38,8 +38,8 @@ def _attention_panel(axes: Axes, point: Series) -> None:
         return eigenvalues if direct else np.sqrt(np.maximum(eigenvalues, 0))
 
     if "theory_density" in data and (data["theory_converged"] or data["theory_competing_minima"]):
-        x = scaled(data["theory_density_at"].values)
-        density = data["theory_density"].values * (1 if direct else 2 * x)
+        x = scaled(data["theory_density_at"].dropna("point").values)
+        density = data["theory_density"].values[: x.size] * (1 if direct else 2 * x)
         axes.plot(x, density, color=COLOURS[1], label="theory")
         outliers = scaled(data["theory_outliers"].dropna("outlier").values)
         if outliers.size:

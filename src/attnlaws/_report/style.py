@@ -116,6 +116,8 @@ def legend(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
+    for note in sorted({"competing minima", "fitted law", "law as d → ∞"} & set(entries)):
+        entries[note] = entries.pop(note)  # After the curves that it annotates.
     if entries:
         longest = max(map(len, entries)) * 0.065 + 0.65
         columns = max(min(int(figure.get_figwidth() / longest), len(entries)), 1)

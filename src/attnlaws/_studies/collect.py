@@ -69,7 +69,8 @@ def _read(store: Store, path: Path) -> Record:
     for name, values in record.items():
         if QUANTITIES[name].dims == ("step",):
             record[name] = values[CURVE_STEPS[values.size > CURVE_STEPS]]
-    return record | {"status": "converged" if record["converged"] else "not converged", "key": key}
+    stalled = "competing minima" if record.get("competing_minima") else "not converged"
+    return record | {"status": "converged" if record["converged"] else stalled, "key": key}
 
 
 def _brief(record: Record) -> Record:
@@ -119,7 +120,7 @@ def finish(store: Store, name: str) -> None:
         axes = [
             "curve_x" if prefix == "curve_" and a == settings["x"] else a for a in settings["axes"]
         ]
-        for index in np.argwhere((status != "converged") & (status != "not run")):
+        for index in np.argwhere(~np.isin(status, ("converged", "competing minima", "not run"))):
             at = tuple(index)
             names = [*settings["axes"], "repeat"]
             place = [

@@ -60,6 +60,7 @@ class Study(Settings):
     repeats: Annotated[Integer, Field(ge=0)] = 3
     seed: Annotated[Integer, Field(ge=0, lt=2**52)] = 0
     theory_resolution: Annotated[Integer, Field(ge=0, le=1000)] = 0
+    theory_range: tuple[Positive, Positive] | None = None
     fit: Fit | None = None
     figures: list[Annotated[str, AnyCase]] | None = None
     description: str = ""

@@ -240,7 +240,7 @@ class _Planner:
         steps = AMP_STEPS * any(point.training.solver == "amp" for point in points)
         curve_x, curve = [], []
         if x and study.theory_resolution:
-            curve_x = _refine(axes[x], study.theory_resolution)
+            curve_x = _refine(axes[x], study.theory_resolution, study.theory_range or ())
             if len(curve_x) * len(points) / len(axes[x]) > MAX_RUNS:
                 problem = f"asks for more than the limit of {MAX_RUNS:,} runs"
                 raise self.document.error((*self.place, "theory_resolution"), problem)
@@ -268,14 +268,16 @@ class _Planner:
                     raise self.document.error(
                         (*self.place, "figures", index), f"{figure} needs {what}"
                     )
+        if self.study.theory_range and not self.study.theory_resolution:
+            raise self.document.error((*self.place, "theory_range"), "needs a theory_resolution")
         for key in ("fit", "theory_resolution"):
             if getattr(self.study, key) and x is None:
                 raise self.document.error((*self.place, key), "needs a sweep over numbers")
 
 
-def _refine(values: list[Any], per_decade: int) -> list[Any]:
+def _refine(values: list[Any], per_decade: int, reach: tuple[float, ...]) -> list[Any]:
     """Add the powers of 10^(1/per_decade) in the range: a fixed lattice, which a new value keeps."""
-    logs = [math.log10(value) * per_decade for value in values if value > 0] or [0.5]
+    logs = [math.log10(value) * per_decade for value in (*values, *reach) if value > 0] or [0.5]
     lattice = [
         10 ** (i / per_decade) for i in range(math.ceil(min(logs)), math.floor(max(logs)) + 1)
     ]

@@ -16,6 +16,9 @@ REVISIONS = {
     "attention": {"generate": 1, "train": 1, "spectrum": 1, "theory": 1},
 }
 
+# Where a run trains changes nothing, and the size of its test set changes only the measurement.
+_APART = {"device", "test_samples"}
+
 
 def digest(content: Any) -> str:
     """Return a short hash of anything that JSON can hold."""
@@ -25,7 +28,7 @@ def digest(content: Any) -> str:
 @lru_cache(maxsize=64)
 def _identity(settings: Settings) -> str:
     # Defaults are left out, so that a new field keeps the old keys.
-    return digest(settings.model_dump(mode="json", exclude_defaults=True, exclude={"device"}))
+    return digest(settings.model_dump(mode="json", exclude_defaults=True, exclude=_APART))
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Run:
         if self.seed is None:
             settings = [_identity(self.problem), self.amp_steps]
             return digest([self.model.name, settings, revisions["theory"]])
-        return digest([self.trained_key, revisions["spectrum"]])
+        return digest([self.trained_key, self.training.test_samples, revisions["spectrum"]])
 
     @cached_property
     def data_key(self) -> str:

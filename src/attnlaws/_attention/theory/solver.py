@@ -44,11 +44,7 @@ class _Point(NamedTuple):
     variance: float
     feedback: Feedback
     residual: Real
-
-    @property
-    def units(self) -> Real:
-        """The scale of each unknown: near perfect recovery η matters to within δ + ε."""
-        return np.array([1, 1, min(1, 3 * (self.denoiser.noise + self.denoiser.shrinkage))])
+    units: Real  # the scale of each unknown
 
     @property
     def size(self) -> float:
@@ -85,7 +81,10 @@ class _Equations:
         variance = learned.response / math.exp(x[1])
         feedback = self.output.respond(learned, variance)
         residual = self.image(*np.mean(feedback, axis=1)) - x
-        self._latest = _Point(x, denoiser, learned, variance, feedback, residual)
+        # Near perfect recovery, η matters to within the little error that is left.
+        left = 3 * (denoiser.noise + denoiser.shrinkage) + self.output.problem.noise**0.5
+        units = np.array([1, 1, min(1, left)])
+        self._latest = _Point(x, denoiser, learned, variance, feedback, residual, units)
         return self._latest
 
     def close(self, point: _Point, tolerance: float) -> bool:
@@ -136,10 +135,14 @@ def solve(problem: AttentionProblem, refine: float = 1) -> Solution:
             return exact
     rough, jacobian = _locate(problem, _Equations(matrix, output_side(problem, 1 / 8, blocks=1)))
     equations = _Equations(matrix, output)
-    point, jacobian = equations.newton(rough.x, _TOLERANCE, jacobian)
+    # With very many samples the excess error is of order δ², and η must be good to a part of δ.
+    tolerance = (
+        min(_TOLERANCE, max(rough.denoiser.noise / 100, 1e-9)) if problem.noise else _TOLERANCE
+    )
+    point, jacobian = equations.newton(rough.x, tolerance, jacobian)
     if not equations.close(point, 1e-3):  # Too few nodes can hide the solution altogether.
         point, jacobian = _locate(problem, equations)
-        point, jacobian = equations.newton(point.x, _TOLERANCE, jacobian)
+        point, jacobian = equations.newton(point.x, tolerance, jacobian)
     images = np.array([equations.image(*block) for block in np.transpose(point.feedback)])
     scatter = float(np.linalg.norm(images.std(axis=0, ddof=1) / point.units)) / _BLOCKS**0.5
     shifts = -np.linalg.lstsq(jacobian, (images - point.x).T)[0].T

@@ -10,8 +10,6 @@ from attnlaws._quantities import Record
 from attnlaws._rmt.atoms import Atoms
 from attnlaws._rmt.deformed import Deformed
 
-_DENSITY_POINTS = 400
-
 
 def critical_strength(matrix: MatrixSide, denoiser: Denoiser) -> float:
     """Return the s above which a mode's outlier s + δ²/s exists and survives the cut."""
@@ -37,12 +35,11 @@ def spectrum(
             x = np.append(max(cut, interval.x[0]), interval.x[1:][interval.x[1:] > cut])
             pieces.append(np.array([x, np.interp(x, interval.x, interval.density)]))
     x, density = np.hstack(pieces) if pieces else np.array([[zero], [0.0]])
-    index = np.linspace(0, x.size - 1, _DENSITY_POINTS)
     outliers = eigenvalues[:detached]
     record = {
         "eigenvalues": eigenvalues,
-        "density_at": slope * (np.interp(index, np.arange(x.size), x) - zero),
-        "density": np.interp(index, np.arange(x.size), density) / slope,
+        "density_at": slope * (x - zero),
+        "density": density / slope,
         "edges": slope * (np.array([piece[0, [0, -1]] for piece in pieces]).ravel() - zero),
         "outliers": outliers[outliers != 0],
         "critical_strength": critical_strength(matrix, denoiser),

@@ -18,6 +18,9 @@ from attnlaws._attention.training.loss import SampleLoss
 from attnlaws._attention.training.objective import Objective, State
 from attnlaws._quantities import Record
 
+# A run that gains nothing for this many steps is given up, and reported as not converged.
+_PATIENCE = 2000
+
 
 def select_device(name: str) -> torch.device:
     """Return the device that `training.device` names."""
@@ -64,13 +67,15 @@ def train(
     with torch.inference_mode(), _flushed_denormals():
         objective = Objective(problem, SampleLoss(problem, data, device))
         truth = torch.from_numpy(target).to(device, torch.float32)
-        curve, next_test = [], 5
+        curve, next_test, best, last_gain = [], 5, math.inf, 0
         for step, state in enumerate(iterate(objective, seed, training)):
             if not math.isfinite(state.value):
                 raise FloatingPointError(f"{training.solver} diverged at step {step}")
             distance = float(torch.dist(state.matrix, truth)) ** 2
             curve.append((state.value / problem.dim**2, distance / problem.dim))
-            if step >= training.max_steps:
+            if state.value < best * (1 - 1e-7):
+                best, last_gain = state.value, step
+            if step >= min(training.max_steps, last_gain + _PATIENCE):
                 break
             if step >= next_test:
                 residual, _ = objective.stationarity(state)

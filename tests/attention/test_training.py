@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+import torch
+from problems import attention, wishart
+
+from attnlaws import simulate
+from attnlaws._attention.data import Data, draw_data, draw_target, logits
+from attnlaws._attention.training import loss as loss_module
+from attnlaws._attention.training.adam import adam
+from attnlaws._attention.training.objective import Objective
+from benchmarks.baselines import plain_objective
+
+CPU = torch.device("cpu")
+
+
+def both_forms(problem, dtype):
+    data = Data(*(array.astype(dtype) for array in draw_data(problem, 0)))
+    tokens, labels = torch.tensor(data.tokens).transpose(0, 1), torch.tensor(data.labels)
+    objective = Objective(problem, loss_module.SampleLoss(problem, data, CPU))
+    return objective, lambda weights: plain_objective(problem, weights, tokens, labels)
+
+
+@pytest.mark.parametrize("tokens", [2, 3, 5])
+@pytest.mark.parametrize("task", ["seq2lab", "seq2seq"])
+@pytest.mark.parametrize("form", [{}, {"width_ratio": 0.5}, {"parametrization": "direct"}])
+@pytest.mark.parametrize(("dtype", "rounding"), [("float64", 1e-11), ("float32", 2e-5)])
+def test_gradient_equals_autograd_on_the_plain_formula(
+    tokens, task, form, dtype, rounding, monkeypatch
+):
+    monkeypatch.setattr(loss_module, "_CPU_CHUNK_VALUES", 1000)  # Several chunks, of unequal size.
+    problem = attention(
+        0.7, 0.03, dim=12, tokens=tokens, task=task, inverse_temperature=1.7, **form
+    )
+    objective, plain = both_forms(problem, dtype)
+    weights = torch.tensor(
+        np.random.default_rng(1).standard_normal(objective.start(0).shape).astype(dtype)
+    )
+    weights = (weights + weights.T) if objective.direct else weights
+    state, gradient = objective(weights)
+    expected = plain(weights.requires_grad_())
+    expected.backward()
+    assert state.value == pytest.approx(expected.item(), rel=rounding)
+    assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
+
+
+def test_adam_takes_the_steps_of_torch_optim():
+    objective, plain = both_forms(attention(0.5, 0.01, dim=10), "float64")
+    weights = objective.start(0).requires_grad_()
+    optimiser = torch.optim.Adam([weights], lr=0.1)
+    for _, state in zip(range(50), adam(objective, objective.start(0), 0.1), strict=False):
+        optimiser.zero_grad()
+        (value := plain(weights)).backward()
+        optimiser.step()
+        assert state.value == pytest.approx(value.item(), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"parametrization": "direct"},
+        {"task": "seq2seq", "tokens": 3},
+        {"inverse_temperature": 0.6},
+    ],
+)
+def test_three_solvers_reach_one_minimiser(changes):
+    problem = attention(0.5, 0.02, dim=40, **changes)
+    first, *others = (simulate(problem, training={"solver": s}) for s in ("adam", "lbfgs", "amp"))
+    for other in others:
+        assert other.residual <= 1e-3
+        # A residual of 1e-3 leaves errors of that order in S, and of its square in the objective.
+        assert np.linalg.norm(other.matrix - first.matrix) < 5e-3 * np.linalg.norm(first.matrix)
+        assert other.train_loss == pytest.approx(first.train_loss, rel=1e-4)
+
+
+def test_an_unfinished_run_says_so():
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        result = simulate(attention(0.5, 0.01, dim=20), training={"max_steps": 5})
+    assert not result.converged
+    assert result.residual > 1e-3
+    assert result.train_loss_curve.size == 6
+
+
+def test_a_stalled_loss_is_not_taken_for_convergence():
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        result = simulate(
+            attention(0.5, 0.01, dim=20), training={"learning_rate": 1e-9, "max_steps": 50}
+        )
+    assert np.ptp(result.train_loss_curve.values) < 1e-7
+
+
+def test_rank_is_that_of_the_exact_minimiser():
+    problem = attention(0.1, 0.01, dim=40)
+    exact = simulate(problem, training={"solver": "lbfgs", "tolerance": 2e-5})
+    assert exact.rank_fraction == (exact.eigenvalues > 1e-3).mean()
+    assert abs(simulate(problem).rank_fraction - exact.rank_fraction) <= 1.001 / 40
+
+
+def test_a_seed_fixes_the_result_and_the_data_across_students():
+    problem = attention(0.3, 0.01, dim=20)
+    assert np.array_equal(simulate(problem, 3).matrix, simulate(problem, 3).matrix)
+    assert not np.array_equal(draw_target(problem, 3), draw_target(problem, 4))
+    other = draw_data(problem.replace(weight_decay=1, sample_ratio=0.6, width_ratio=2), 3)
+    assert np.array_equal(draw_data(problem, 3).tokens, other.tokens[:, :120])
+    assert draw_data(problem, 3).labels == pytest.approx(other.labels[:120], rel=1e-5)
+
+
+def test_logits_have_the_stated_normalisation():
+    target = draw_target(attention(1, 1, dim=60), 0)
+    drawn = logits(np.random.default_rng(0).standard_normal((40_000, 2, 60)), target)
+    power = np.sum(target**2) / 60
+    assert drawn.var(axis=0) == pytest.approx(
+        power * np.array([[2, 1], [1, 2]]), rel=0.04
+    )  # 5 s.e.
+    assert np.abs(drawn.mean(axis=0)).max() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("problem", "cause"),
+    [
+        (attention(1e-5, 0.1), "no sample"),
+        (attention(1, 0), "weight_decay 0"),
+        (attention(1, 0.1, target=wishart(0.001)), "rank 0"),
+        (attention(1, 0.1, dim=100_000), "GB of memory"),
+    ],
+)
+def test_untrainable_problems_are_refused(problem, cause):
+    with pytest.raises(ValueError, match=cause):
+        simulate(problem)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_device_without_a_gpu():
+    problem = attention(0.3, 0.01, dim=20)
+    assert simulate(problem, training={"device": "auto"}).test_error == simulate(problem).test_error
+    with pytest.raises(ValueError, match="no GPU"):
+        simulate(problem, training={"device": "cuda"})
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("solver", ["adam", "lbfgs", "amp"])
+def test_gpu_reaches_the_same_objective(solver):
+    problem = attention(0.5, 0.02, dim=40)
+    cpu, gpu = (
+        simulate(problem, training={"solver": solver, "device": d}) for d in ("cpu", "cuda")
+    )
+    assert gpu.train_loss == pytest.approx(cpu.train_loss, rel=1e-4)

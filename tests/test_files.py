@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+from attnlaws import _files as files
+from attnlaws import load
+
+RECORD = {
+    "converged": True,
+    "steps": 2**53 + 1,
+    "regime": "größe",
+    "susceptibility": np.inf,
+    "eigenvalues": np.array([1e-60, 0.0]),
+    "edges": np.array([]),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    files.write(tmp_path / "result.nc", files.as_table(RECORD), {"seed": 1})
+    return tmp_path / "result.nc"
+
+
+def test_values_come_back_unchanged_through_both_readers(path):
+    record, settings = files.read(path)
+    np.testing.assert_equal(record, RECORD)
+    assert settings == {"seed": 1}
+    assert load(path).identical(files.to_dataset(files.as_table(RECORD), settings))
+    assert load(path).converged.dtype == bool
+
+
+def test_loaded_files_can_be_joined_and_saved_without_loss(path, tmp_path):
+    longer = load(path).assign(regime="a much longer name", steps=1.5)
+    xr.concat([load(path), longer], "run", data_vars="all").to_netcdf(tmp_path / "both.nc")
+    both = load(tmp_path / "both.nc")
+    assert (both.regime[1], both.steps[1]) == ("a much longer name", 1.5)
+
+
+def test_a_file_that_is_open_elsewhere_can_be_replaced(path):
+    with xr.open_dataset(path) as reader:
+        files.write(path, files.as_table({"steps": 7}), {})
+        assert reader.steps == 2**53 + 1
+    assert load(path).steps == 7
+
+
+def test_a_failed_write_leaves_the_old_file_alone(path):
+    with pytest.raises(OSError, match="full"), files.replacing(path) as temporary:
+        temporary.write_text("half")
+        raise OSError("full")
+    assert list(path.parent.iterdir()) == [path]
+    assert load(path).converged
+
+
+@pytest.mark.parametrize("kept", [0, 20, 1000, -1])
+def test_truncation_is_noticed(path, kept):
+    assert files.is_whole(path)
+    path.write_bytes(path.read_bytes()[:kept])
+    assert not files.is_whole(path)
+    with pytest.raises(ValueError, match="cut short"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("attrs", "cause"), [({}, "not written by attnlaws"), ({"format_version": 99}, "update")]
+)
+def test_foreign_and_future_files_are_refused(tmp_path, attrs, cause):
+    xr.Dataset({"a": 1}, attrs=attrs).to_netcdf(tmp_path / "other.nc")
+    with pytest.raises(ValueError, match=cause):
+        load(tmp_path / "other.nc")

@@ -1,0 +1,20 @@
+import shutil
+
+import pytest
+from project import Project
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    """A finished, undisturbed project. Tests must not change it."""
+    project = Project(tmp_path_factory.mktemp("reference"))
+    project.output = project.run()
+    return project
+
+
+@pytest.fixture
+def finished(reference, tmp_path):
+    """A copy of that project in another place, with new timestamps and no Snakemake metadata."""
+    folder = tmp_path / "moved to é 100%"
+    shutil.copytree(reference.results, folder / "results", copy_function=shutil.copy)
+    return Project(folder)
