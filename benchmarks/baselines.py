@@ -19,7 +19,7 @@ def plain_objective(
         projected, penalty = tokens @ weights, weights.square().sum()
         products = projected @ projected.mT / (width * dim) ** 0.5
         trace = penalty / (width * dim) ** 0.5
-    logits = (products - trace * torch.eye(problem.tokens)) / dim**0.5
+    logits = (products - trace * torch.eye(problem.tokens, dtype=weights.dtype)) / dim**0.5
     miss = labels - torch.softmax(problem.inverse_temperature * logits, dim=-1)
     if problem.task == "seq2seq":
         miss = miss @ tokens / dim**0.5

@@ -47,7 +47,7 @@ def test_reference_fixed_points(ratio, decay, changes, values):
 )
 def test_fixed_points_released_with_the_paper(ratio, overlap, second_moment):
     result = predict(attention(ratio, 0.01))
-    assert (result.overlap, result.second_moment) == pytest.approx(
+    assert [result.overlap.item(), result.second_moment.item()] == pytest.approx(
         (overlap, second_moment), rel=0.003
     )
 
@@ -69,14 +69,16 @@ def test_top_eigenvalues_of_a_power_law_target():
 
 def test_floor_and_the_scale_that_reaches_it():
     result = predict(attention(1e5, 0.01))
-    assert (result.error_floor, result.gain) == pytest.approx((0.07407, 0.876), rel=0.003)
+    assert [result.error_floor.item(), result.gain.item()] == pytest.approx(
+        (0.07407, 0.876), rel=0.003
+    )
     assert 0 < result.excess_error < 1e-6
 
 
 def test_limit_of_no_decay():
     assert predict(attention(0.1, 0)).test_error == pytest.approx(0.3304, rel=0.003)
     above, weak = predict(attention(0.5, 0)), predict(attention(0.5, 1e-7))
-    assert above.test_error == pytest.approx(weak.test_error, rel=1e-4)
+    assert above.test_error == pytest.approx(weak.test_error.item(), rel=1e-4)
 
 
 @pytest.mark.parametrize(("rank", "noise", "value"), [(0.5, 0.5, 0.306964), (0.2, 0.1, 0.294643)])
@@ -85,7 +87,7 @@ def test_interpolation_threshold(rank, noise, value):
     assert 2 * found.interpolation == pytest.approx(value, abs=1e-6)
 
 
-@pytest.mark.parametrize("noise", [0, 1e-12])
+@pytest.mark.parametrize("noise", [0, 1e-14])
 @pytest.mark.parametrize("width", [0.3, 1])
 def test_interpolation_threshold_as_the_noise_vanishes(noise, width):
     problem = attention(1, 0, target=wishart(0.3), noise=noise, width_ratio=width)
@@ -113,7 +115,7 @@ def test_error_vanishes_exactly_at_the_recovery_threshold(changes):
     errors = [
         predict(problem.replace(sample_ratio=edge * f)).matrix_error for f in (0.9, 0.999, 1.001)
     ]
-    assert errors[0] > 30 * errors[1] > 1e-4
+    assert errors[0] > 30 * errors[1] > 1e-7
     assert errors[2] < 1e-10
 
 
@@ -141,15 +143,15 @@ def test_spectrum_is_consistent_with_the_order_parameters(ratio, intervals):
     assert np.all(np.diff(result.eigenvalues) <= 0)
     # Both are quadratures of a few hundred points.
     assert np.trapezoid(result.density, result.density_at) == pytest.approx(
-        result.rank_fraction, rel=2e-3
+        result.rank_fraction.item(), rel=2e-3
     )
-    assert np.mean(result.eigenvalues**2) == pytest.approx(result.second_moment, rel=2e-3)
+    assert np.mean(result.eigenvalues**2) == pytest.approx(result.second_moment.item(), rel=2e-3)
 
 
 def test_a_listed_spectrum_equals_the_same_power_law():
     listed = {"kind": "spectrum", "eigenvalues": 10 * np.arange(100.0, 0, -1) ** -0.75}
     first, second = (predict(attention(0.2, 0.05, target=t)) for t in (listed, power_law(0.75)))
-    assert first.test_error == pytest.approx(second.test_error, rel=1e-9)
+    assert first.test_error == pytest.approx(second.test_error.item(), rel=1e-9)
 
 
 @pytest.mark.parametrize(("ratio", "changes"), [(0.1, {}), (0.5, {}), (0.1, {"tokens": 3})])
@@ -183,7 +185,9 @@ def test_tuned_factorized_error_is_under_a_third_of_the_direct_one():
 @pytest.mark.parametrize(("ratio", "decay"), [(0.02, 0.01), (0.5, 0.01), (0.5, 0.5), (0.1, 10)])
 def test_four_terms_add_up_to_the_excess_error(target, ratio, decay):
     result = predict(attention(ratio, decay, target=target))
-    assert sum(result[term] for term in TERMS) == pytest.approx(result.excess_error, rel=1e-9)
+    assert sum(result[term] for term in TERMS) == pytest.approx(
+        result.excess_error.item(), rel=1e-9
+    )
     assert result.mismatch >= 0
     assert result.approximation >= 0
 

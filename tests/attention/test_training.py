@@ -70,7 +70,7 @@ def test_three_solvers_reach_one_minimiser(changes):
         assert other.residual <= 1e-3
         # A residual of 1e-3 leaves errors of that order in S, and of its square in the objective.
         assert np.linalg.norm(other.matrix - first.matrix) < 5e-3 * np.linalg.norm(first.matrix)
-        assert other.train_loss == pytest.approx(first.train_loss, rel=1e-4)
+        assert other.train_loss == pytest.approx(first.train_loss.item(), rel=1e-4)
 
 
 def test_an_unfinished_run_says_so():
@@ -144,4 +144,4 @@ def test_gpu_reaches_the_same_objective(solver):
     cpu, gpu = (
         simulate(problem, training={"solver": solver, "device": d}) for d in ("cpu", "cuda")
     )
-    assert gpu.train_loss == pytest.approx(cpu.train_loss, rel=1e-4)
+    assert gpu.train_loss == pytest.approx(cpu.train_loss.item(), rel=1e-4)

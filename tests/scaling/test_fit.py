@@ -13,14 +13,16 @@ def noisy(seed):
 @pytest.mark.parametrize(("floor", "shape"), [(0.3, "power_law"), (0, "power_law"), (0, "plain")])
 def test_an_exact_curve_is_recovered(floor, shape):
     fit = fit_scaling(X, floor + 2 * X**-0.7, shape)
-    assert (fit.exponent, fit.amplitude, fit.floor) == pytest.approx((0.7, 2, floor), abs=1e-6)
+    assert [fit[name].item() for name in ("exponent", "amplitude", "floor")] == pytest.approx(
+        (0.7, 2, floor), abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e12])
 def test_the_unit_and_order_of_x_do_not_matter(unit):
     plain, scaled = fit_scaling(X, noisy(0)), fit_scaling(unit * X[::-1], noisy(0)[::-1])
     for name in ("exponent", "exponent_low", "exponent_high", "floor"):
-        assert scaled[name] == pytest.approx(plain[name], rel=1e-6)
+        assert scaled[name] == pytest.approx(plain[name].item(), rel=1e-6)
 
 
 def test_intervals_cover_the_truth_as_often_as_they_claim():

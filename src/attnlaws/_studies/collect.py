@@ -129,7 +129,7 @@ def finish(store: Store, name: str) -> None:
             ]
             what = " ".join(["theory" if prefix else "run", *place])
             troubles[str(np.asarray(summary[f"{prefix}key"])[at])] = f"{what}: {status[at]}"
-    views = [folder / "summary.nc", *(folder / "figures").iterdir()]
+    views = [folder / "summary.nc", *(folder / "figures").glob("[!.]*")]
     if settings["fit"]:
         views.append(folder / "fit.nc")
     else:

@@ -79,6 +79,8 @@ def parse_document(text: str, source: str) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         problem = f"{error.problem}; check the indentation, brackets and quotes up to here"
+        if "nesting depth" in problem:
+            problem = f"is nested deeper than the limit of {MAX_DEPTH}"
         if re.match(r" *\t", "".join(text.splitlines()[line : line + 1])):
             problem = "this line is indented with a tab; use spaces"
         raise ConfigError(f"{source}, line {line + 1}: {problem}") from None

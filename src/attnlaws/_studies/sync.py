@@ -50,8 +50,8 @@ class _Known(NamedTuple):
 
 
 def sqlite_uri(path: Path) -> str:
-    """Return the URI of a database file; MLflow unquotes it once."""
-    return "sqlite:///" + path.resolve().as_posix().replace("%", "%25").replace("?", "%3F")
+    """Return the URI of a database file. It stays relative, as a full path may hold % or ?."""
+    return f"sqlite:///{path.as_posix()}"
 
 
 def _prepare_database(store: Store) -> None:

@@ -38,7 +38,9 @@ def interpolation(problem: AttentionProblem) -> float:
         return math.log(error / (learned.response * noise**2))
 
     noise = falling_root(unexplained, 1.0, 1e-12)
-    return matrix.learn(Denoiser(noise, 0.0, 1.0)).response / (2 * k)
+    # For a very narrow student these equations allow more labels than it has parameters.
+    room = min(problem.width_ratio, 1)
+    return min(matrix.learn(Denoiser(noise, 0.0, 1.0)).response / 2, room - room**2 / 2) / k
 
 
 def _noise_free(problem: AttentionProblem, shrink: bool) -> float:
