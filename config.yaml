@@ -204,3 +204,71 @@ studies:
       weight_decay: {from: 0.01, to: 1e4, points: 13, scale: log}
     repeats: 0
     figures: [regimes]
+
+  # The pooling paper.
+  pooling_spectra:
+    description: A finite vocabulary widens the bulk, and an iid table adds an outlier of its own.
+    model: pooling
+    problem: &pooled
+      dim: 300
+      vocabulary: 600
+      samples: 1200
+      length: 10
+      signal: 1.5
+      positions: {kind: prefix, length: 3, correlation: 1}
+    cases:
+      centred table: {signal: 2.5}
+      iid table: {table: iid}
+      small vocabulary: {signal: 4, vocabulary: 200}
+    figures: [spectra]
+
+  pooling_transitions:
+    description: The signal appears in the population covariance first, and in the sample's later.
+    model: pooling
+    problem: {<<: *pooled, subtract_mean: true}
+    sweep:
+      table: [centred, iid]
+      signal: [0.1, 0.3, 0.6, 0.9, 1.3, 2, 3]
+    theory_resolution: 24
+
+  pooling_phases:
+    description: Too small a vocabulary hides the signal from any number of samples.
+    model: pooling
+    problem: {<<: *pooled, dim: 200}
+    sweep:
+      vocabulary: [60, 150, 400, 1000, 2500]
+      samples: [50, 150, 500, 1500, 5000]
+    repeats: 1
+    figures: [phase_diagram]
+
+  pooling_weights:
+    description: Softmax attention on the tokens tends to harmonic weights, if its mask is strict.
+    model: pooling
+    problem: {<<: *pooled, vocabulary: 4000, samples: 400, pooling: {kind: causal_attention}}
+    training: {test_samples: 100}
+    sweep:
+      pooling.mask: [strict, inclusive]
+      dim: [20, 60, 200, 600]
+    repeats: 2
+    figures: [weights]
+
+  pooling_early_signal:
+    description: When the signal is in the first tokens, causal attention beats the mean.
+    model: pooling
+    problem: *pooled
+    cases: &poolings
+      optimal: {pooling: optimal}
+      causal attention: {pooling: {kind: causal_attention}}
+      mean: {pooling: mean}
+    sweep: &signals {signal: [0.1, 0.25, 0.5, 1, 2]}
+    theory_resolution: 16
+    figures: [classification]
+
+  pooling_spread_signal:
+    description: When the signal fills nine tokens of ten, causal attention loses to the mean.
+    model: pooling
+    problem: {<<: *pooled, positions: {kind: prefix, length: 9, correlation: 0.4}}
+    cases: *poolings
+    sweep: *signals
+    theory_resolution: 16
+    figures: [classification]

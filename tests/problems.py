@@ -1,6 +1,6 @@
 """Problems that many tests start from."""
 
-from attnlaws import AttentionProblem
+from attnlaws import AttentionProblem, PoolingProblem
 
 
 def wishart(rank_ratio):
@@ -15,3 +15,13 @@ def attention(sample_ratio, weight_decay, **changes):
     """The setting of the authors' published tables."""
     settings = {"dim": 100, "target": wishart(0.5), "noise": 0.5} | changes
     return AttentionProblem(sample_ratio=sample_ratio, weight_decay=weight_decay, **settings)
+
+
+def prefix(length, correlation):
+    return {"kind": "prefix", "length": length, "correlation": correlation}
+
+
+def pooling(dim=600, **changes):
+    """δ = 0.5 and γ = 0.25, with the signal in the first three of ten tokens."""
+    sizes = {"dim": dim, "vocabulary": 2 * dim, "samples": 4 * dim, "length": 10}
+    return PoolingProblem(**sizes | {"signal": 1.5, "positions": prefix(3, 1)} | changes)

@@ -222,3 +222,77 @@ studies:
       weight_decay: {from: 1e-3, to: 1e4, points: 29, scale: log}
     repeats: 0
     figures: [regimes]
+
+  paper_pooling_spectra:
+    description: A finite vocabulary widens the bulk, and an iid table adds an outlier of its own.
+    model: pooling
+    problem: &pooled
+      dim: 600
+      vocabulary: 1200
+      samples: 2400
+      length: 10
+      signal: 1.5
+      positions: {kind: prefix, length: 3, correlation: 1}
+    cases:
+      no signal: {signal: 0}
+      centred table: {signal: 2.5}
+      iid table: {table: iid}
+      iid, mean subtracted: {table: iid, subtract_mean: true}
+      small vocabulary: {signal: 4, vocabulary: 400}
+      few samples: {signal: 4, samples: 400}
+    repeats: 16
+    figures: [spectra]
+
+  paper_pooling_transitions:
+    description: The signal appears in the population covariance first, and in the sample's later.
+    model: pooling
+    problem: {<<: *pooled, subtract_mean: true}
+    sweep:
+      table: [centred, iid]
+      signal: [0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.1, 1.5, 2, 3]
+    repeats: 16
+    theory_resolution: 48
+
+  paper_pooling_phases:
+    description: Too small a vocabulary hides the signal from any number of samples.
+    model: pooling
+    problem: *pooled
+    sweep:
+      vocabulary: [180, 380, 800, 1700, 3600, 7500]
+      samples: [150, 400, 1000, 2400, 6000, 15000]
+    repeats: 4
+    figures: [phase_diagram]
+
+  paper_pooling_weights:
+    description: Softmax attention on the tokens tends to harmonic weights, if its mask is strict.
+    model: pooling
+    problem: {<<: *pooled, vocabulary: 4000, samples: 400, pooling: {kind: causal_attention}}
+    training: {test_samples: 100}
+    sweep:
+      pooling.mask: [strict, inclusive]
+      dim: [600, 1000, 1500, 2400]
+    repeats: 4
+    figures: [weights]
+
+  paper_pooling_early_signal:
+    description: When the signal is in the first tokens, causal attention beats the mean.
+    model: pooling
+    problem: *pooled
+    cases: &poolings
+      optimal: {pooling: optimal}
+      causal attention: {pooling: {kind: causal_attention}}
+      mean: {pooling: mean}
+    sweep: &signals {signal: [0.1, 0.2, 0.35, 0.6, 1, 1.5, 2.5]}
+    repeats: 16
+    theory_resolution: 32
+    figures: [classification]
+
+  paper_pooling_spread_signal:
+    description: When the signal fills nine tokens of ten, causal attention loses to the mean.
+    model: pooling
+    problem: {<<: *pooled, positions: {kind: prefix, length: 9, correlation: 0.4}}
+    cases: *poolings
+    sweep: *signals
+    repeats: 16
+    theory_resolution: 32
+    figures: [classification]

@@ -6,9 +6,11 @@ The names listed here are the whole public API. Everything else is private.
 from attnlaws._api import fit_scaling, predict, simulate, thresholds
 from attnlaws._attention.problem import AttentionProblem
 from attnlaws._files import load
+from attnlaws._pooling.problem import PoolingProblem
 
 __all__ = [
     "AttentionProblem",
+    "PoolingProblem",
     "fit_scaling",
     "load",
     "predict",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from attnlaws._attention.problem import AttentionProblem, Training
 from attnlaws._files import as_table, to_dataset
+from attnlaws._pooling.problem import PoolingProblem
 from attnlaws._quantities import Record
 from attnlaws._settings import fold_case
 from attnlaws._studies.batches import check_memory, machine_memory
@@ -18,7 +19,7 @@ from attnlaws._studies.runs import Run
 if TYPE_CHECKING:
     import xarray as xr
 
-Problem = AttentionProblem
+Problem = AttentionProblem | PoolingProblem
 
 
 def _model_of(problem: Problem) -> Model:
@@ -39,6 +40,8 @@ def _result(record: Record, run: Run) -> "xr.Dataset":
     if not record["converged"]:
         message = f"did not converge: the residual is {record['residual']:.2g}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
+    if record.get("caveat"):
+        warnings.warn(f"the theory is inexact here: {record['caveat']}", stacklevel=3)
     return to_dataset(as_table(record), run.settings())
 
 
@@ -86,7 +89,7 @@ def simulate(
     record = model.spectrum(problem, trained, seed, run.training)
     if model.keeps_trained:
         record["matrix"] = trained["matrix"]
-        record |= model.combine(record, model.theory(problem, problem.dim, 0))
+    record |= model.combine(record, model.theory(problem, problem.dim, 0))
     return _result(record, run)
 
 
@@ -95,7 +98,8 @@ def thresholds(problem: Problem) -> "xr.Dataset":
 
     For attention these are values of `sample_ratio`: `interpolation`; `recovery` and
     `bayes_recovery`, both for noise-free labels; and, unless the target is Wishart, `emergence`
-    for each of the top eight modes.
+    for each of the top eight modes. For pooling they are values of `signal`: `population` and
+    `sample`, which are 0 where an iid table has the outlier even without a signal.
     """
     run = Run(_model_of(problem), problem)
     return to_dataset(as_table(run.model.thresholds(problem)), run.settings())

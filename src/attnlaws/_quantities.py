@@ -70,6 +70,29 @@ QUANTITIES = {
     "mode_signal": Quantity("ξ = vᵀS₀v for each eigenvector v of S", ("mode",)),
     "scales": Quantity("multiples c of the target", ("scale",)),
     "scaled_target_error": Quantity("test error of S = c·S₀", ("scale",)),
+    # Pooling
+    "top_eigenvalue": Quantity("largest eigenvalue of the sample covariance S"),
+    "alignment": Quantity("squared overlap of its eigenvector with the signal"),
+    "signal_alignment": Quantity("the same for the eigenvector of S that carries the signal"),
+    "population_top_eigenvalue": Quantity(
+        "largest eigenvalue of Σ, the covariance given the table"
+    ),
+    "population_alignment": Quantity("squared overlap of its eigenvector with the signal"),
+    "classification_error": Quantity("share of new sequences that the ridge classifier gets wrong"),
+    "zero_fraction": Quantity("share of the eigenvalues of S that are zero"),
+    "weights": Quantity("pooling weights w; for attention, their mean", ("position",)),
+    "weight_norm": Quantity("κ = ‖w‖², the scale of the spectrum"),
+    "weight_scatter": Quantity("r.m.s. distance of one sequence's weights from their mean"),
+    "weight_distance": Quantity("r.m.s. distance of one sequence's weights from their limit"),
+    "pooling_gain": Quantity("r = wᵀRw/‖w‖²"),
+    "spike_strength": Quantity("ℓ, the strength of the signal's spike"),
+    "population_threshold": Quantity("signal above which Σ has its outlier"),
+    "sample_threshold": Quantity("signal above which S has its outlier"),
+    "inexact": Quantity("whether there is a caveat"),
+    "caveat": Quantity("why the theory may be off here"),
+    "covariance": Quantity("the sample covariance S", ("row", "column")),
+    "centre": Quantity("what was subtracted from the pooled sequences", ("row",)),
+    "label_moment": Quantity("mean of label × pooled sequence", ("row",)),
     # Scaling fits
     "identified": Quantity("whether the data determine the exponent"),
     "reason": Quantity("why they do not"),
@@ -87,6 +110,8 @@ QUANTITIES = {
     "interpolation": Quantity("largest α at which all labels can be fitted"),
     "recovery": Quantity("α above which noise-free labels give S₀, as λ → 0⁺"),
     "bayes_recovery": Quantity("the same for Bayes-optimal learning"),
+    "population": Quantity("signal above which Σ has its outlier"),
+    "sample": Quantity("signal above which S has its outlier"),
     "emergence": Quantity("α at which each top mode is recovered", ("leading_mode",)),
 }
 

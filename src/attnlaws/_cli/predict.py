@@ -39,7 +39,7 @@ def predict(settings: tuple[str, ...], model: str, as_json: bool) -> None:
         document.content = assign(document.content, key, parse_document(text, key).content)
     problem: Any = validate(MODELS[model].problem, document.content, document, lambda place: place)
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RuntimeWarning)
+        warnings.simplefilter("default")
         result = _api.predict(problem)
     (print_json if as_json else print_scalars)(result)
     for warning in caught:

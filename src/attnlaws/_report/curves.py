@@ -1,5 +1,7 @@
 """Quantities against the x axis: theory as lines, simulation as points with error bars."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,11 +16,10 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
     axes.plot(
         x, y, color=series.colour, label=series.label or None, marker="_" if x.size == 1 else ""
     )
-    marked = series.theory("competing_minima")[1] == 1
-    if marked.any():
-        axes.plot(
-            x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label="competing minima"
-        )
+    for flag, label in (("competing_minima", "competing minima"), ("inexact", "theory inexact")):
+        if (marked := series.theory(flag)[1] == 1).any():
+            marked &= np.arange(x.size) % (1 + x.size // 10 if marked.all() else 1) == 0
+            axes.plot(x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label=label)
     if (runs := series.runs(name)) is not None:
         axes.errorbar(
             series.x, *mean_and_error(runs), fmt=series.marker, color=series.colour, elinewidth=0.9
@@ -47,7 +48,12 @@ def explain(figure: Figure, view: View, shade: str | None = None) -> None:
     legend(figure)
 
 
-def against_x(view: View, names: tuple[str, ...], logarithmic: tuple[str, ...] = ()) -> Figure:
+def against_x(
+    view: View,
+    names: tuple[str, ...],
+    logarithmic: tuple[str, ...] = (),
+    annotate: Callable[[list[Axes]], None] | None = None,
+) -> Figure:
     """Return a panel for each quantity."""
     figure, row = panels(len(names))
     for axes, name in zip(row, names, strict=True):
@@ -58,7 +64,9 @@ def against_x(view: View, names: tuple[str, ...], logarithmic: tuple[str, ...] =
         if name in logarithmic:
             log_axis(axes, "y")
         else:
-            axes.set_ylim(bottom=0)
+            axes.set_ylim(bottom=-0.015 * axes.get_ylim()[1])
+    if annotate:
+        annotate(row)
     explain(figure, view)
     return figure
 

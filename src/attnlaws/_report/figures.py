@@ -8,7 +8,7 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
-from attnlaws._report import attention, curves, scaling, spectra
+from attnlaws._report import attention, curves, pooling, scaling, spectra
 from attnlaws._report.style import STYLE, save
 from attnlaws._report.view import View
 
@@ -30,6 +30,13 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
         "local_slopes": scaling.local_slopes,
         "regimes": scaling.regimes,
         "finite_size": curves.finite_size,
+    },
+    "pooling": {
+        "alignment": pooling.alignment,
+        "spectra": pooling.spectra,
+        "phase_diagram": pooling.phase_diagram,
+        "weights": pooling.weights,
+        "classification": partial(curves.against_x, names=("alignment", "classification_error")),
     },
 }
 

@@ -1,5 +1,7 @@
 """Measured spectra as histograms, under the predicted density."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,14 +22,28 @@ def histogram(axes: Axes, values: Real, total: int, label: str) -> float:
     return float(heights.max())
 
 
-def attention_spectra(view: View) -> Figure:
-    """Singular values of W, or for direct training the eigenvalues of S, at up to 12 points."""
+def draw_outliers(axes: Axes, positions: Real) -> None:
+    """Mark predicted outliers on the x axis."""
+    if positions.size:
+        label = "predicted outliers"
+        axes.plot(
+            positions, 0 * positions, "^", color=COLOURS[1], clip_on=False, zorder=3, label=label
+        )
+
+
+def spectrum_panels(view: View, draw: Callable[[Axes, Series], None]) -> Figure:
+    """Return a panel for each of up to 12 points."""
     points = view.series(most=12)
     figure, grid = panels(len(points), 2 if len(points) == 4 else 3, height=2.3)
     for axes, point in zip(grid, points, strict=True):
-        _attention_panel(axes, point)
+        draw(axes, point)
     legend(figure)
     return figure
+
+
+def attention_spectra(view: View) -> Figure:
+    """Singular values of W, or for direct training the eigenvalues of S."""
+    return spectrum_panels(view, _attention_panel)
 
 
 def _attention_panel(axes: Axes, point: Series) -> None:
@@ -41,17 +57,7 @@ def _attention_panel(axes: Axes, point: Series) -> None:
         x = scaled(data["theory_density_at"].dropna("point").values)
         density = data["theory_density"].values[: x.size] * (1 if direct else 2 * x)
         axes.plot(x, density, color=COLOURS[1], label="theory")
-        outliers = scaled(data["theory_outliers"].dropna("outlier").values)
-        if outliers.size:
-            axes.plot(
-                outliers,
-                0 * outliers,
-                "^",
-                color=COLOURS[1],
-                clip_on=False,
-                zorder=3,
-                label="predicted outliers",
-            )
+        draw_outliers(axes, scaled(data["theory_outliers"].dropna("outlier").values))
         zeros.append(f"{1 - float(data['theory_rank_fraction']):.0%} predicted")
         height = float(density.max())
     eigenvalues, ranks = point.runs("eigenvalues"), point.runs("rank_fraction")

@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP<X"
 GREY = "#555555"
+_NOTES = {"competing minima", "theory inexact", "fitted law", "law as d → ∞", "slope −1/2"}
 
 STYLE: Any = {
     "font.size": 9,
@@ -47,6 +48,14 @@ WORDS = {
     "matrix_error": "matrix error ‖S − S₀‖²/d",
     "train_loss": "train loss, objective/d²",
     "rank_fraction": "rank fraction, rank(S)/d",
+    "signal": "signal ‖μ‖²",
+    "vocabulary": "vocabulary size V",
+    "samples": "sequences N",
+    "length": "sequence length T",
+    "top_eigenvalue": "top eigenvalue of S",
+    "alignment": "alignment |ûᵀu|²",
+    "population_alignment": "alignment in the population Σ",
+    "classification_error": "classification error",
 }
 SYMBOLS = {
     "sample_ratio": "α",
@@ -61,6 +70,10 @@ SYMBOLS = {
     "target_inverse_temperature": "β₀",
     "target.rank_ratio": "κ₀",
     "target.exponent": "γ",
+    "signal": "‖μ‖²",
+    "vocabulary": "V",
+    "samples": "N",
+    "length": "T",
 }
 
 
@@ -116,7 +129,7 @@ def legend(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    for note in sorted({"competing minima", "fitted law", "law as d → ∞"} & set(entries)):
+    for note in sorted(_NOTES & set(entries)):
         entries[note] = entries.pop(note)  # After the curves that it annotates.
     if entries:
         longest = max(map(len, entries)) * 0.065 + 0.65

@@ -94,6 +94,8 @@ class View:
 
 
 def _setting(axis: str, value: Any) -> str:
+    if value in ("true", "false") and axis != "case":
+        return f"{axis}: {value}"
     if isinstance(value, str):
         try:
             value = float(value) if axis != "case" else value

@@ -60,8 +60,8 @@ class StudyPlan:
         return content | {"digest": digest([content, VIEW_REVISION]), "config": config}
 
     def point_settings(self) -> list[str]:
-        """Return each point's problem and training as JSON, without long lists of values."""
-        long = {"target": {"eigenvalues"}, "positions": {"values"}}
+        """Return each point's problem and training as JSON, without a target's list of eigenvalues."""
+        long = {"target": {"eigenvalues"}}
         return [
             json.dumps(
                 {
@@ -223,7 +223,7 @@ class _Planner:
                 if path == "case"
                 else [points[i * stride].value(path) for i in range(len(axis))]
             )
-            if not all(isinstance(value, int | float) for value in values):
+            if not all(type(value) in (int, float) for value in values):
                 values = [_label(value) for value in values]
             if len(set(values)) < len(values):
                 raise self.document.error((*self.place, "sweep", path), "lists a value twice")
@@ -268,6 +268,8 @@ class _Planner:
                     raise self.document.error(
                         (*self.place, "figures", index), f"{figure} needs {what}"
                     )
+        if self.study.fit and "scaling" not in self.model.figures:
+            raise self.document.error((*self.place, "fit"), f"{self.model.name} has no scaling law")
         if self.study.theory_range and not self.study.theory_resolution:
             raise self.document.error((*self.place, "theory_range"), "needs a theory_resolution")
         for key in ("fit", "theory_resolution"):

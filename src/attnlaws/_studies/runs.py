@@ -14,6 +14,7 @@ from attnlaws._studies.models import MODELS, Cost, Model
 #: same model are then recomputed, and nothing else is.
 REVISIONS = {
     "attention": {"generate": 1, "train": 1, "spectrum": 1, "theory": 1},
+    "pooling": {"generate": 1, "train": 1, "spectrum": 1, "theory": 1},
 }
 
 # Where a run trains changes nothing, and the size of its test set changes only the measurement.

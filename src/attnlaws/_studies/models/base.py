@@ -40,12 +40,11 @@ class Model(ABC):
         """Tell whether the theory chooses a setting of this problem's simulation."""
         return False
 
+    @abstractmethod
     def combine(self, simulation: Record, theory: Record) -> Record:
         """Return quantities of a simulation that are defined relative to the theory."""
-        return {}
 
-    @abstractmethod
-    def check(self, problem: Any) -> None:
+    def check(self, problem: Any) -> None:  # noqa: B027
         """Raise ValueError for a problem that has a theory but cannot be simulated."""
 
     @abstractmethod

@@ -1,0 +1,140 @@
+"""Figures of the pooling model."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from attnlaws._pooling.problem import PoolingProblem
+from attnlaws._pooling.theory import Spikes
+from attnlaws._report.curves import against_x
+from attnlaws._report.spectra import draw_outliers, histogram, spectrum_panels
+from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
+from attnlaws._report.view import Series, View, mean_and_error
+from attnlaws._rmt.product import ProductLaw
+
+
+def alignment(view: View) -> Figure:
+    """Both transitions: the signal leaves the population's bulk first, and the sample's later."""
+
+    def mark_thresholds(row: list[Axes]) -> None:
+        if view.x_axis == "signal":
+            for series in view.curves():
+                for axes, name in zip(row, ("population", "sample", "sample"), strict=True):
+                    onset = series.theory(f"{name}_threshold")[1][0]
+                    axes.axvline(onset, color=series.colour, linestyle=":", linewidth=1)
+            row[0].plot([], [], ":", color=GREY, label="predicted threshold")
+
+    names = ("population_alignment", "alignment", "top_eigenvalue")
+    return against_x(view, names, annotate=mark_thresholds)
+
+
+def spectra(view: View) -> Figure:
+    """The spectrum of S on the bulk law, and the law that an endless vocabulary would give."""
+
+    def panel(axes: Axes, point: Series) -> None:
+        data, problem = point.data, view.settings_at(point)["problem"]
+        x, density = data["theory_density_at"].values, data["theory_density"].values
+        axes.plot(x, density, color=COLOURS[1], label="bulk law")
+        plain_x, plain, _ = ProductLaw(1e-9, problem["dim"] / problem["samples"]).curve(201)
+        scale = float(data["theory_weight_norm"])
+        axes.plot(scale * plain_x, plain / scale, "--", color=GREY, label="plain Marchenko–Pastur")
+        draw_outliers(axes, data["theory_outliers"].dropna("outlier").values)
+        if (runs := point.runs("eigenvalues")) is not None:
+            values = runs.values[np.isfinite(runs.values)]
+            histogram(axes, values[values > 0], values.size, "simulation")
+        # A hard edge diverges, so the first per cent of the range does not set the height.
+        top = max(
+            density[x > 0.01 * x[-1]].max(), plain[plain_x > 0.01 * plain_x[-1]].max() / scale
+        )
+        zeros = float(data["theory_zero_fraction"])
+        title = ", ".join(filter(None, [point.label, f"{zeros:.0%} at zero" * (zeros > 0)]))
+        axes.set(title=title, xlabel="eigenvalue of S", ylabel="density", ylim=(0, 1.1 * top))
+
+    return spectrum_panels(view, panel)
+
+
+def phase_diagram(view: View) -> Figure:
+    """Where the signal is visible, over the sizes of the vocabulary and of the sample."""
+    parts = view.series("vocabulary", "samples", most=3)
+    figure, grid = panels(len(parts), width=4.4, height=3.4)
+    sizes, counts = (
+        np.geomspace(
+            view.summary[axis].min().item() / 1.4, view.summary[axis].max().item() * 1.4, 60
+        )
+        for axis in ("vocabulary", "samples")
+    )
+    for axes, part in zip(grid, parts, strict=True):
+        problem = PoolingProblem(**view.settings_at(part)["problem"])
+        base, margins = Spikes.of(problem), np.empty((2, counts.size, sizes.size))
+        for i, j in np.ndindex(counts.size, sizes.size):
+            resized = problem.model_copy(update={"samples": counts[i], "vocabulary": sizes[j]})
+            limits = Spikes(resized, base.weights, base.gain).thresholds()
+            margins[:, i, j] = (
+                problem.signal - limits["population"],
+                problem.signal - limits["sample"],
+            )
+        for margin, name, shade, dashes in zip(
+            margins, ("population", "sample"), COLOURS, ("--", "-"), strict=False
+        ):
+            if margin.min() < 0 < margin.max():
+                axes.contour(sizes, counts, margin, [0], colors=shade, linestyles=dashes)
+            axes.plot([], [], dashes, color=shade, label=f"{name} transition")
+        runs, source = part.runs("signal_alignment"), "simulated"
+        if runs is None:
+            runs, source = part.data["theory_signal_alignment"].expand_dims("repeat"), "predicted"
+        values = mean_and_error(runs.transpose("samples", "vocabulary", "repeat"))[0]
+        points = np.meshgrid(part.data["vocabulary"], part.data["samples"])
+        dots = axes.scatter(
+            *points,
+            c=values,
+            vmin=0,
+            vmax=1,
+            cmap="cividis",
+            s=60,
+            edgecolors="black",
+            linewidths=0.4,
+        )
+        figure.colorbar(dots, label=f"{source} {words('alignment')}")
+        axes.set(xlabel=words("vocabulary"), ylabel=words("samples"), title=part.label)
+        log_axis(axes, "x")
+        log_axis(axes, "y")
+    legend(figure)
+    return figure
+
+
+def weights(view: View) -> Figure:
+    """The mean weights on their limit and, over d, how far one sequence's weights are from it."""
+    by_dim = "dim" in view.axes
+    figure, row = panels(1 + by_dim)
+    for series in view.series(*["dim"] * by_dim, most=8):
+        largest = series.data.isel(dim=int(series.x.argmax())) if by_dim else series.data
+        style = {"color": series.colour}
+        row[0].plot(
+            largest["position"], largest["theory_weights"], label=series.label or None, **style
+        )
+        if "weights" in largest:
+            row[0].errorbar(
+                largest["position"],
+                *mean_and_error(largest["weights"]),
+                fmt=series.marker,
+                color=series.colour,
+            )
+        if by_dim and (runs := series.runs("weight_distance")) is not None:
+            mean, error = mean_and_error(runs)
+            row[1].errorbar(series.x, mean, error, fmt=series.marker, color=series.colour)
+            row[1].plot(
+                series.x,
+                mean[-1] * (series.x / series.x[-1]) ** -0.5,
+                ":",
+                color=GREY,
+                label="slope −1/2",
+            )
+    row[0].plot([], [], color=GREY, label="limit d → ∞")
+    row[0].plot([], [], "o", color=GREY, label="simulation")
+    row[0].set(xlabel="position t", ylabel="mean weight w" + " at the largest d" * by_dim)
+    if by_dim:
+        row[1].set(xlabel=words("dim"), ylabel="r.m.s. distance ‖w − limit‖")
+        log_axis(row[1], "x")
+        log_axis(row[1], "y")
+    legend(figure)
+    return figure
