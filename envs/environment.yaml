@@ -1,6 +1,24 @@
+# Everything that attnlaws needs, with the CPU build of torch:
+#   conda env create --file envs/environment.yaml && conda activate attnlaws
+#   pip install --no-deps .
 name: attnlaws
 channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - pytorch-cpu>=2.4
+  - numpy>=2.0
+  - scipy>=1.15
+  - netcdf4>=1.7
+  - xarray>=2025.1
+  - matplotlib-base>=3.9
+  - pydantic>=2.10
+  - pyyaml>=6.0
+  - click>=8.2
+  - filelock>=3.16
+  - tqdm>=4.66
   - pip
+  - pip: # conda-forge lacks these, or recent versions of them.
+      - mlflow==3.18.2
+      - snakemake==9.27.2
+      - snakemake-executor-plugin-slurm==2.8.0

@@ -1,7 +1,7 @@
 """Mirror the stored results into MLflow."""
 
 from attnlaws._studies import jobs
-from attnlaws._studies.tracking import try_sync
+from attnlaws._studies.tracking import track
 
 with jobs.job(snakemake.log[0]) as store:
-    try_sync(store)
+    track(store)

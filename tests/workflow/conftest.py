@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import pytest
 from project import Project
@@ -8,7 +9,9 @@ from project import Project
 def reference(tmp_path_factory):
     """A finished, undisturbed project. Tests must not change it."""
     project = Project(tmp_path_factory.mktemp("reference"))
+    started = time.monotonic()
     project.output = project.run()
+    project.seconds = time.monotonic() - started  # Only to spread kills over a whole run.
     return project
 
 

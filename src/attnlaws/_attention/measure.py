@@ -21,8 +21,10 @@ def measure(problem: AttentionProblem, seed: int, trained: Record, test_samples:
         "overlap": np.sum(matrix * target) / dim,
         "second_moment": np.sum(matrix**2) / dim,
     }
-    errors = _test_errors(problem, seed, matrix, target, test_samples)
-    return record | _spectrum(problem, matrix, target) | errors
+    record |= _spectrum(problem, matrix, target)
+    if "mode_overlaps" in record:  # An eigenvector of the null space is arbitrary.
+        record["mode_overlaps"][trained["rank"] :] = 0
+    return record | _test_errors(problem, seed, matrix, target, test_samples)
 
 
 def _spectrum(problem: AttentionProblem, matrix: Real, target: Real) -> Record:

@@ -158,6 +158,42 @@ class SoftmaxLoss:
         )
 
 
+class PairLoss(SoftmaxLoss):
+    """The same loss for two tokens and K = 1, in closed form and several times faster.
+
+    Attention and labels are held as tanh(contrast/2) = 2p − 1 for each row: shape (2, samples).
+    """
+
+    def __init__(self) -> None:
+        super().__init__(2)
+        first, second = self.contrast.T
+        self._curvatures = np.array([first * first, first * second, second * second]) / 4
+
+    def attention(self, u: Real) -> Real:
+        return np.tanh(self.contrast / 2 @ u)
+
+    def value(self, attention: Real, labels: Real) -> Real:
+        miss = attention - labels
+        miss *= miss
+        return (miss[0] + miss[1]) / 2
+
+    def gradient(self, attention: Real, labels: Real) -> Real:
+        return self.contrast.T / 2 @ ((attention - labels) * (1 - attention * attention))
+
+    def newton(self, p: Real, labels: Real, pull: Real, precision: float) -> Real:
+        miss, spread = p - labels, 1 - p * p
+        x, y = step = pull - self.contrast.T / 2 @ (miss * spread)
+        miss *= p
+        a, b, c = self._curvatures @ (spread * (spread - 2 * miss))
+        a = np.maximum(np.abs(a + precision), 1e-3 * precision)
+        b_over_a = b / a
+        y -= b_over_a * x
+        y /= np.maximum(np.abs(c + precision - b * b_over_a), 1e-3 * precision)
+        x /= a
+        x -= b_over_a * y
+        return step
+
+
 def _cholesky(lower: Real, size: int, ridge: float) -> list[Real]:
     """Factor many matrices plus a ridge; column j of L is stored from its diagonal down.
 
@@ -190,3 +226,9 @@ def _substitute(columns: list[Real], x: Real) -> Real:
 def softmax_loss(tokens: int) -> SoftmaxLoss:
     """Return the loss for sequences of the given length."""
     return SoftmaxLoss(tokens)
+
+
+@cache
+def label_loss(tokens: int) -> SoftmaxLoss:
+    """Return the fastest form of the loss with K = 1. Make its labels with its own `attention`."""
+    return PairLoss() if tokens == 2 else softmax_loss(tokens)

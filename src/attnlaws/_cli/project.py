@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from attnlaws._bundle import workflow_folder
+from attnlaws._studies.batches import machine_memory
 from attnlaws._studies.document import read_document
 from attnlaws._studies.lock import lock_results
 from attnlaws._studies.store import Store
@@ -89,6 +90,8 @@ def run(arguments: tuple[str, ...]) -> None:
     ]
     if not any(map(_SETS_CORES.fullmatch, rest)) and "SNAKEMAKE_PROFILE" not in os.environ:
         command += ["--cores", "all"]
+    if not any(word.startswith(("--res", "--profile", "--executor")) for word in rest):
+        command += ["--resources", f"mem_mb={machine_memory() // 1e6:.0f}"]
     environment = os.environ | {CONFIG_VARIABLE: str(config.resolve())}
     if not any(word.startswith(_WANTS_DETAIL) for word in rest):
         environment[BRIEF_VARIABLE] = "1"

@@ -86,7 +86,7 @@ def measure(problem: PoolingProblem, seed: int, pooled: Record, test_samples: in
         "zero_fraction": zero.mean(),
         "top_eigenvalue": values[0],
         "alignment": vectors[0, 0] ** 2,
-        "signal_alignment": np.max(vectors[0] ** 2),
+        "signal_alignment": np.max(vectors[0] ** 2 * ~zero),
     }
     if "label_moment" in pooled:
         ridged = vectors @ (pooled["label_moment"] @ vectors / (values + problem.ridge * (w @ w)))

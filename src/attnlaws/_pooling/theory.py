@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -170,6 +171,7 @@ def _classification_error(spikes: Spikes, agreement: Real) -> float:
 def _margins(weights: Real, agreement: Real) -> tuple[Real, Real]:
     """Return the law of label·wᵀξ, which is not Gaussian. Past 2¹⁴ values, neighbours are merged."""
     values, chances = np.zeros(1), np.ones(1)
+    mass: Any
     for weight, mean in zip(weights, agreement, strict=True):
         values = np.append(values + weight, values - weight)
         chances = np.append(chances * (1 + mean) / 2, chances * (1 - mean) / 2)

@@ -48,9 +48,9 @@ def _pending(store: Store, batch: str) -> Iterator[Run]:
 @contextmanager
 def _attempt(store: Store, run: Run, stage: str) -> Iterator[None]:
     """Record a run's failure and go on. Trouble with the disk is not the run's, and ends the job."""
+    log.info("%s %s started", stage, run.key)
     try:
         yield
-        log.info("%s %s done", stage, run.key)
     except OSError:
         raise
     except Exception as error:

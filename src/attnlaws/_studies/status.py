@@ -1,8 +1,9 @@
 """What a run tells its user: before, during and after the work."""
 
+import shutil
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tqdm import tqdm
 
@@ -14,6 +15,7 @@ from attnlaws._studies.store import Store
 from attnlaws._studies.tracked import is_tracked
 
 _MOST_NAMED = 20
+_LEAST_FREE = 5e6
 
 
 def _duration(seconds: float) -> str:
@@ -24,6 +26,26 @@ def _duration(seconds: float) -> str:
 
 def _size(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
+def _largest(sizes: Iterable[float], count: int) -> float:
+    return sum(sorted(sizes)[-count:])
+
+
+def _disk(batches: Sequence[Batch], cores: int) -> tuple[float, float]:
+    """Return the bytes that the batches keep, and the most that they hold for a while."""
+    kept = sum(run.cost.stored for batch in batches for run in batch.runs)
+    return kept, _largest((batch.data for batch in batches), cores)
+
+
+def check_disk(store: Store, batches: Sequence[Batch], cores: int) -> None:
+    """Refuse to start work that the disk cannot hold."""
+    free, needed = shutil.disk_usage(store.root).free, sum(_disk(batches, cores)) + _LEAST_FREE
+    if free < needed:
+        raise ValueError(
+            f"the disk is too full: this run needs about {_size(needed)} in {store.root.resolve()}, "
+            f"and {free / 1e6:,.0f} MB are free. Free some space and run again; finished runs are kept."
+        )
 
 
 def forecast(plan: Plan, batches: Sequence[Batch], cores: int) -> str:
@@ -37,11 +59,11 @@ def forecast(plan: Plan, batches: Sequence[Batch], cores: int) -> str:
         lines.append(f"{label}: {todo:,} new, {total - todo:,} stored")
     if batches:
         seconds = [batch.seconds + 4 for batch in batches]
-        memory = sum(sorted(batch.memory for batch in batches)[-cores:])
-        data = sum(sorted(batch.data for batch in batches)[-cores:])
+        memory = _largest((batch.memory for batch in batches), cores)
+        kept, data = _disk(batches, cores)
         lines.append(
             f"Estimated time {_duration(max(sum(seconds) / cores, *seconds))} with {cores} at a time, "
-            f"peak memory {_size(memory)}, disk {_size(sum(run.cost.stored for run in new))} kept "
+            f"peak memory {_size(memory)}, disk {_size(kept)} kept "
             f"and {_size(data)} temporary"
         )
     return "\n".join(lines)

@@ -22,7 +22,7 @@ from attnlaws import _files as files
 from attnlaws._quantities import Record
 from attnlaws._studies.runs import digest
 from attnlaws._studies.store import Store
-from attnlaws._studies.tracked import MLFLOW_ENVIRONMENT, fingerprint, mark_tracked, remote_uri
+from attnlaws._studies.tracked import MLFLOW_ENVIRONMENT, remote_uri
 
 os.environ.update(MLFLOW_ENVIRONMENT)
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -94,14 +94,12 @@ class Mirror:
             self.client = MlflowClient(remote_uri() or sqlite_uri(store.database))
             self.project = files.read_json(store.root / ".project.json") or uuid.uuid4().hex
             files.write_json(store.root / ".project.json", self.project)
-            state = fingerprint(store)
             for study in store.descriptions():
                 entries = _entries(store, study)
                 ready = {key for key, entry in entries.items() if files.is_whole(entry.path)}
                 if ready != self._seen.get(study["name"]):
                     self._sync_study(study["name"], entries, ready)
                     self._seen[study["name"]] = ready
-            mark_tracked(store, state)
 
     def _experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)

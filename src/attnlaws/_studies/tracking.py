@@ -5,25 +5,34 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from attnlaws._studies.store import Store
-from attnlaws._studies.tracked import MLFLOW_ENVIRONMENT
+from attnlaws._studies.tracked import MLFLOW_ENVIRONMENT, fingerprint, mark_tracked
 
 _SYNC_SECONDS = 3
 
 
-def try_sync(store: Store, sync: Callable[[], None] | None = None) -> None:
-    """Sync, and only warn if that fails: the files are the record, and a later sync catches up."""
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    """The files are the record, and a later sync catches up."""
     try:
-        from attnlaws._studies.sync import Mirror
-
-        (sync or Mirror(store).sync)()
+        yield
     except Exception as error:
-        store.tracked.unlink(missing_ok=True)
         reason = (str(error).splitlines() or [type(error).__name__])[0][:300]
         print(f"Warning: MLflow was not updated ({reason}). The results are safe.", file=sys.stderr)
+
+
+def track(store: Store) -> None:
+    """Sync once, and record success."""
+    with _only_warning():
+        from attnlaws._studies.sync import Mirror
+
+        store.tracked.unlink(missing_ok=True)
+        state = fingerprint(store)
+        Mirror(store).sync()
+        mark_tracked(store, state)
 
 
 def serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
@@ -54,7 +63,8 @@ def serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
             with suppress(subprocess.TimeoutExpired):
                 server.wait(0.2)
         while server.poll() is None:
-            try_sync(store, mirror.sync)
+            with _only_warning():
+                mirror.sync()
             with suppress(subprocess.TimeoutExpired):
                 server.wait(_SYNC_SECONDS)
         return server.returncode

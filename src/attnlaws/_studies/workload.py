@@ -8,8 +8,10 @@ import math
 import os
 import shutil
 import sys
+import time
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +106,10 @@ class Workload:
         shutil.rmtree(store.work, ignore_errors=True)
         for pattern in (".*.tmp*", "*/.*.tmp", "studies/*/.*.tmp"):
             for litter in store.root.glob(pattern):
-                litter.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    if time.time() - litter.stat().st_mtime > 600:  # Else someone may be writing.
+                        litter.unlink()
+        status.check_disk(store, list(self.batches.values()), self.cores)
         for key in self.missing:
             store.failure(key).unlink(missing_ok=True)  # Failed runs are tried again.
         for name, batch in self.batches.items():

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 
 from attnlaws._arrays import Real
 from attnlaws._attention.problem import AttentionProblem
-from attnlaws._attention.softmax import softmax_loss
+from attnlaws._attention.softmax import label_loss
 from attnlaws._attention.theory.matrix import Learned
 from attnlaws._attention.theory.nodes import Nodes
 
@@ -31,7 +31,7 @@ class OutputSide:
 
     def __init__(self, problem: AttentionProblem, power: float, nodes: Nodes) -> None:
         self.problem, self.power, self.nodes = problem, power, nodes
-        self.loss = softmax_loss(problem.tokens)
+        self.loss = label_loss(problem.tokens)
         self.label_variance = power + problem.noise / 2
         self.label_logits = problem.target_inverse_temperature * self.label_variance**0.5 * nodes.a
         self.labels = self.loss.attention(self.label_logits)

@@ -32,7 +32,7 @@ def select_device(name: str) -> torch.device:
 
 
 @contextmanager
-def _flushed_denormals() -> Iterator[None]:
+def flushed_denormals() -> Iterator[None]:
     """Dying columns of W pass through the denormal range, where arithmetic is very slow."""
     was_flushing = bool(torch.tensor(1e-30) * 1e-10 == 0)
     torch.set_flush_denormal(True)
@@ -64,7 +64,7 @@ def train(
     `progress` is called with the step and the residual whenever stationarity is tested.
     """
     device, started = select_device(training.device), time.perf_counter()
-    with torch.inference_mode(), _flushed_denormals():
+    with torch.inference_mode(), flushed_denormals():
         objective = Objective(problem, SampleLoss(problem, data, device))
         truth = torch.from_numpy(target).to(device, torch.float32)
         curve, next_test, best, last_gain = [], 5, math.inf, 0

@@ -1,0 +1,48 @@
+"""The theory solver against the plain one. Times are of `predict`, with everything it returns."""
+
+import sys
+import time
+
+import numpy as np
+
+from attnlaws import AttentionProblem, predict
+from attnlaws._attention.theory.solver import solve
+from benchmarks.baselines import plain_theory
+from benchmarks.timing import report, seconds
+from tests.problems import attention, power_law
+
+
+def cold(*problems: AttentionProblem, repeats: int = 7) -> float:
+    """Time predictions that start with no guess, no nodes and no cached spectrum."""
+
+    def work() -> None:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("attnlaws"):
+                for value in vars(module).values():
+                    getattr(value, "cache_clear", lambda: None)()
+        for problem in problems:
+            predict(problem)
+
+    return seconds(work, repeats)
+
+
+def main() -> None:
+    problem = attention(0.1, 0.01)
+    fine = solve(problem, refine=64)
+    exact, point = fine.matrix.distance(fine.learned), cold(problem)
+    start = time.perf_counter()
+    plain = plain_theory(problem, 0)
+    baseline = time.perf_counter() - start
+    report(
+        "baseline / cold point",
+        baseline / point,
+        ">= 1000",
+        f"{baseline:.1f} s, {1e3 * point:.1f} ms",
+    )
+    miss = abs(predict(problem).matrix_error.item() - exact)
+    report("matrix error against 2²⁰ nodes", miss, "<= 5e-4", f"baseline {abs(plain - exact):.2g}")
+    curve = [attention(ratio, 0.01) for ratio in np.linspace(0.05, 0.5, 128)]
+    report("128-point curve / cold point", cold(*curve, repeats=3) / point, "<= 60")
+    report("T = 5 / T = 2", cold(attention(0.1, 0.01, tokens=5)) / point, "<= 20")
+    large = attention(1e-3, 0.5, weight_decay_exponent=0.5, dim=10**6, target=power_law(0.75))
+    report("power law at d = 10⁶ / Wishart", cold(large) / point, "<= 10")

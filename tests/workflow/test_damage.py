@@ -1,0 +1,109 @@
+import errno
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+from project import SMALL, Project
+
+from attnlaws._studies import jobs
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:3000])
+
+
+def test_truncated_and_deleted_files_are_repaired(finished, reference):
+    summary, results = finished.summary(), finished.results
+    run, theory = f"runs/{summary.key.values[0, 0]}.nc", f"theory/{summary.theory_key.values[1]}.nc"
+    cut_short(results / run)
+    (results / theory).unlink()
+    before = finished.stored()
+    finished.run()
+    # The run is measured again from its weights, and nothing else is touched.
+    assert {str(path) for path, _ in finished.stored().items() - before.items()} == {run, theory}
+    assert finished.numbers().equals(reference.numbers())
+    finished.assert_tracked_once()
+
+
+@pytest.mark.parametrize("damage", [os.unlink, cut_short])
+def test_views_are_rebuilt_from_the_stored_runs(finished, reference, damage):
+    before = finished.stored()
+    damage(finished.results / "mlflow.db")
+    if damage is cut_short:
+        damage(finished.results / "studies/small/summary.nc")
+    finished.run()
+    assert finished.stored() == before
+    assert finished.numbers().equals(reference.numbers())
+    finished.assert_tracked_once()
+    assert len(list(finished.results.glob("mlartifacts/*/*/artifacts/learning_curve.png"))) == 1
+
+
+def test_damage_inside_a_file_is_named_and_then_repaired(finished, reference):
+    path = finished.results / f"runs/{finished.summary().key.values[0, 0]}.nc"
+    content = path.read_bytes()
+    path.write_bytes(content[:100] + bytes(len(content) - 100))
+    shutil.rmtree(finished.results / "studies")
+    assert f"{path.name} is damaged" in finished.run(ok=False)
+    finished.run()
+    assert finished.numbers().equals(reference.numbers())
+
+
+def test_a_failed_or_unconverged_run_is_named_and_its_neighbours_finish(finished):
+    cases = "good: {}, wild: {training.learning_rate: 1e30}, short: {training.max_steps: 3}"
+    finished.configure(SMALL.replace("repeats: 2", "repeats: 1") + f"    cases: {{{cases}}}")
+    output = finished.run()
+    assert (
+        "small: run case=wild sample_ratio=0.2 repeat=0: failed in train: FloatingPointError"
+        in output
+    )
+    assert "small: run case=short sample_ratio=1.0 repeat=0: not converged" in output
+    summary = finished.summary()
+    assert summary.converged.all(["sample_ratio", "repeat"]).values.tolist() == [True, False, False]
+    assert summary.test_error.sel(case="wild").isnull().all()
+
+
+def test_a_tracking_server_that_is_down_fails_nothing(finished):
+    finished.configure(SMALL.replace("repeats: 2", "repeats: 3"))
+    with socket.socket() as silent:  # Bound but not listening, so every connection is refused.
+        silent.bind(("127.0.0.1", 0))
+        uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        output = finished.run(MLFLOW_TRACKING_URI=uri, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0")
+    assert "MLflow was not updated" in output
+    assert finished.summary().converged.sum() == 9
+    finished.run()
+    finished.assert_tracked_once(13)
+
+
+def test_a_job_words_a_full_disk_plainly(tmp_path):
+    with pytest.raises(SystemExit, match="the disk is full"), jobs.job(str(tmp_path / "log")):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    command = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", tmp_path]
+    if not shutil.which("mount") or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("cannot mount a small file system here")
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_a_disk_that_fills_up_ends_in_a_clear_message_and_loses_nothing(small_disk, reference):
+    project, filler = Project(small_disk), small_disk / "filler"
+    with project.start("run", "--cores", 1) as process:
+        while not project.stored():
+            assert process.poll() is None
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(20_000_000))
+        output = process.communicate()[0]
+    assert process.returncode
+    assert "disk is full" in output
+    kept = project.stored()
+    assert "disk is too full" in project.run(ok=False)
+    filler.unlink()
+    project.run()
+    assert kept.items() <= project.stored().items()
+    assert project.numbers().equals(reference.numbers())
+    project.assert_tracked_once()
