@@ -50,10 +50,9 @@ def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
 
 
 def test_a_second_run_is_told_and_generated_data_do_not_pile_up(tmp_path, reference):
-    project, most = Project(tmp_path, SMALL + "batch_seconds: 0.4\n"), 0
+    project, most = Project(tmp_path, SMALL + "batch_seconds: 0.2\n"), 0
     with project.start("run", "--cores", 2) as process:
-        wait_until(lambda: any(project.results.glob(".work/*.json")), process)
-        assert len(list(project.results.glob(".work/*.json"))) >= 5
+        wait_until(lambda: len(list(project.results.glob(".work/*.json"))) >= 6, process)
         with project.start("run") as second:
             while process.poll() is None:
                 with suppress(FileNotFoundError):

@@ -40,7 +40,7 @@ def test_requests_follow_the_batch_and_grow_on_retry(tmp_path):
     def request(config, attempt):
         store = Store(tmp_path)
         work = Workload(make_plan(parse_document(config, "test")), store, 4, cluster=True)
-        name = next(name for name, batch in work.batches.items() if not batch.is_theory)
+        name = max(work.batches, key=lambda name: work.batches[name].data)
         return resources(store, work, name, attempt)
 
     small, large = request(SMALL, 1), request(SMALL.replace("dim: 16", "dim: 500"), 1)

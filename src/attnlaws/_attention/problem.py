@@ -140,6 +140,11 @@ def coordinates(tokens: int) -> int:
     return (tokens**2 + tokens - 2) // 2
 
 
+def without_sweep(problem: AttentionProblem) -> AttentionProblem:
+    """Return the problem at a fixed α and λ: a cache key for what depends on neither."""
+    return problem.model_copy(update={"sample_ratio": 1.0, "weight_decay": 1.0})
+
+
 def decay(problem: AttentionProblem) -> float:
     """Return the λ in the objective. An optimal decay must have been resolved before."""
     assert problem.weight_decay != "optimal"

@@ -1,6 +1,7 @@
 """The work of the batch rules. Each skips what is stored, and survives the failure of one run."""
 
 import errno
+import gc
 import logging
 import sys
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ def job(log_file: str) -> Iterator[Store]:
         logging.basicConfig(filename=log_file, format="%(asctime)s %(message)s", encoding="utf-8")
         logging.raiseExceptions = False
         log.setLevel(logging.INFO)
+        gc.set_threshold(100_000)  # The default spends a third of each import collecting.
         yield Store()
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
@@ -36,6 +38,7 @@ def job(log_file: str) -> Iterator[Store]:
         )
     except files.DamagedFileError as error:
         sys.exit(f"attnlaws: {error}")
+    gc.freeze()  # The process is about to end; collecting torch's or MLflow's objects is slow.
 
 
 def _pending(store: Store, batch: str) -> Iterator[Run]:

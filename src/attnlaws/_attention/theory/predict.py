@@ -1,11 +1,12 @@
 """Reads every observable off a fixed point."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from attnlaws._arrays import Real
-from attnlaws._attention.problem import AttentionProblem, PowerLawTarget, decay
+from attnlaws._attention.problem import AttentionProblem, PowerLawTarget, decay, without_sweep
 from attnlaws._attention.split import share_excess
 from attnlaws._attention.theory import thresholds
 from attnlaws._attention.theory.matrix import Denoiser, Learned, MatrixSide, penalty
@@ -53,10 +54,15 @@ def predict(problem: AttentionProblem, modes: int, amp_steps: int = 0) -> Record
     return record
 
 
+@lru_cache(maxsize=64)
+def _floor(problem: AttentionProblem) -> float:
+    return output_side(problem).floor()
+
+
 def _errors(problem: AttentionProblem, solution: Solution) -> Record:
     matrix, output, learned = solution.matrix, solution.output, solution.learned
     second_moment = learned.orthogonal + learned.overlap**2 / matrix.law.second_moment
-    test_error, floor = float(output.test_errors(learned).mean()), output.floor()
+    test_error, floor = float(output.test_errors(learned).mean()), _floor(without_sweep(problem))
     train_loss = share = 0.0
     if math.isfinite(solution.variance):
         cost = (

@@ -73,7 +73,7 @@ def solve_quadratic(
             return math.log(load * loss.gain / max(spent, 1e-30))
 
         nonlocal inner
-        inner = min(falling_root(unspent, inner, tolerance / 10), 1e15)
+        inner = min(falling_root(unspent, inner, min(tolerance / 10, 1e-3)), 1e15)
         return parts(noise, inner)
 
     def unexplained(noise: float) -> float:

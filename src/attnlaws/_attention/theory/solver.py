@@ -170,7 +170,7 @@ def _locate(problem: AttentionProblem, equations: _Equations) -> tuple[_Point, R
     loss = Quadratic(2 * beta**2 / (problem.tokens**2 * saturation), beta_0 / beta)
     attempts = []
     for _ in range(_RESTARTS):
-        denoiser, m_hat = solve_quadratic(problem, equations.matrix, loss, 1e-2)
+        denoiser, m_hat = solve_quadratic(problem, equations.matrix, loss, 0.2)
         x = np.log([denoiser.noise, m_hat, denoiser.gain])
         attempts.append(equations.newton(x, 1e-3, None))
         if equations.close(attempts[-1][0], 3e-3):

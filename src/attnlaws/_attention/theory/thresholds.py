@@ -1,11 +1,12 @@
 """Sample ratios at which a student without weight decay interpolates, or recovers its target."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import brentq
 
-from attnlaws._attention.problem import AttentionProblem, WishartTarget, coordinates
+from attnlaws._attention.problem import AttentionProblem, WishartTarget, coordinates, without_sweep
 from attnlaws._attention.theory.matrix import Denoiser, MatrixSide
 from attnlaws._attention.theory.quadratic import falling_root
 
@@ -26,6 +27,11 @@ def _semicircle_tail(cut: float) -> tuple[float, float, float]:
 
 def interpolation(problem: AttentionProblem) -> float:
     """Return the largest α at which every label can be fitted; without noise, its limit Δ → 0."""
+    return _interpolation(without_sweep(problem))
+
+
+@lru_cache(maxsize=64)
+def _interpolation(problem: AttentionProblem) -> float:
     matrix, k = MatrixSide.of(problem), coordinates(problem.tokens)
     if matrix.direct:
         return 0.5 / k
