@@ -1,5 +1,5 @@
 # generate -> train -> spectrum --+
-#                        theory --+-> collect -> fit -> plot -> track (MLflow)
+#                        theory --+-> collect -> fit -> plot -> report, track (MLflow)
 
 
 include: "workflow/rules/common.smk"

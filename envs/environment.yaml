@@ -17,8 +17,13 @@ dependencies:
   - click>=8.2
   - filelock>=3.16
   - tqdm>=4.66
+  - jinja2>=3.1
+  - openpyxl>=3.1
   - pip
   - pip: # conda-forge lacks these, or recent versions of them.
+      - huggingface-hub>=1.0
+      - ml-dtypes>=0.5
+      - safetensors>=0.5
       - mlflow==3.18.2
       - snakemake==9.27.2
       - snakemake-executor-plugin-slurm==2.8.0

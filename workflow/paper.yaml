@@ -122,6 +122,17 @@ studies:
     repeats: 8
     figures: [solvers]
 
+  paper_finite_size:
+    description: The gap between training and theory closes as the dimension grows.
+    model: attention
+    problem: *wishart
+    training: *lbfgs
+    sweep:
+      sample_ratio: [0.1, 0.5]
+      dim: [50, 100, 200, 400]
+    repeats: 12
+    figures: [finite_size]
+
   paper_error_split:
     description: Where the excess error comes from, with a decay that keeps or removes the bulk.
     model: attention

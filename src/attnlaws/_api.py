@@ -1,6 +1,7 @@
 """The public functions. Each imports its numerics when called, so that `import attnlaws` is light."""
 
 import operator
+import os
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -105,17 +106,48 @@ def thresholds(problem: Problem) -> "xr.Dataset":
     return to_dataset(as_table(run.model.thresholds(problem)), run.settings())
 
 
-def fit_scaling(x: ArrayLike, y: ArrayLike, shape: str = "power_law") -> "xr.Dataset":
-    """Fit a scaling law by least squares on log y, with a 95% profile interval for its exponent.
+def fit_scaling(
+    x: ArrayLike, y: ArrayLike, shape: str = "power_law", *, extrapolate_to: ArrayLike | None = None
+) -> "xr.Dataset":
+    """Fit a scaling law to log y, with 95% intervals, a prediction band and a comparison of shapes.
 
     Args:
         x, y: positive values, in any order and unit; x may repeat.
-        shape: "power_law" is floor + amplitude·x^(−exponent), and "plain" has no floor.
+        shape: "power_law" is floor + amplitude·x^(−exponent), "plain" has no floor, "saturating" is
+            amplitude·(1/x + C)^exponent, and "broken" changes its exponent once. "two_variable" is
+            floor + A·x₁^(−a) + B·x₂^(−b), for x of shape (points, 2).
+        extrapolate_to: the last point of the band; by default ten times the largest x.
 
     Where the data do not determine the exponent, `identified` is false, `reason` says why, the
     interval is as open as the data leave it, and the fitted values are NaN.
     """
-    from attnlaws._scaling.fit import fit_curve
+    from attnlaws._analyses.curves import fit_arrays
 
     shape = fold_case(shape)
-    return to_dataset(as_table(fit_curve(x, y, shape)), {"shape": shape})
+    return to_dataset(fit_arrays(x, y, shape, extrapolate_to), {"model": "curve", "shape": shape})
+
+
+def analyze_checkpoint(path_or_model_id: str | os.PathLike[str]) -> "xr.Dataset":
+    """Return the singular values of every head's query–key map, and their outliers.
+
+    The argument is a folder with a config.json, a weight file in one, a model id on the Hugging
+    Face hub, or a run that attnlaws trained. A checkpoint's own code is never run.
+    """
+    from attnlaws._analyses.checkpoint import analyse
+
+    return to_dataset(*analyse(os.fspath(path_or_model_id)))
+
+
+def analyze_embeddings(
+    array: ArrayLike, mask: ArrayLike | None = None, labels: ArrayLike | None = None
+) -> "xr.Dataset":
+    """Estimate the best pooling weights, and compare them with others on held-out sequences.
+
+    Args:
+        array: embeddings of shape (sequences, positions, d).
+        mask: 1 for a token and 0 for padding. Positions count from each sequence's first token.
+        labels: a class for each sequence. They serve to compare the poolings, not to fit them.
+    """
+    from attnlaws._analyses.embeddings import analyse_arrays
+
+    return to_dataset(analyse_arrays(array, mask, labels), {"model": "embeddings"})

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from attnlaws._quantities import FIRST_INDEX, QUANTITIES, Record
+from attnlaws._quantities import FIRST_INDEX, QUANTITIES, SCOPED, Record
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -49,9 +49,10 @@ def read_json(path: Path) -> Any:
         return None
 
 
-def as_table(record: Record) -> Table:
+def as_table(record: Record, scope: str = "") -> Table:
     """Give a record's variables their dimensions."""
-    return {name: (QUANTITIES[name].dims, np.asarray(value)) for name, value in record.items()}
+    known = QUANTITIES | SCOPED.get(scope, {})
+    return {name: (known[name].dims, np.asarray(value)) for name, value in record.items()}
 
 
 def _indexed(table: Table) -> Table:
@@ -66,9 +67,10 @@ def _indexed(table: Table) -> Table:
     return indices | table
 
 
-def _meaning(name: str) -> dict[str, str]:
+def _meaning(name: str, settings: Mapping[str, Any]) -> dict[str, str]:
     plain = name.removeprefix("theory_").removeprefix("curve_")
-    return {"long_name": QUANTITIES[plain].meaning} if plain in QUANTITIES else {}
+    found = SCOPED.get(settings.get("model", ""), {}).get(plain) or QUANTITIES.get(plain)
+    return {"long_name": found.meaning} if found else {}
 
 
 @cache
@@ -89,7 +91,9 @@ def to_dataset(table: Table, settings: Mapping[str, Any]) -> "xr.Dataset":
     """Return what `load` would give after `write`."""
     import xarray as xr
 
-    variables = {name: (*entry, _meaning(name)) for name, entry in _indexed(table).items()}
+    variables = {
+        name: (*entry, _meaning(name, settings)) for name, entry in _indexed(table).items()
+    }
     return xr.Dataset(variables, attrs=_attributes(settings))
 
 
@@ -102,7 +106,7 @@ def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
     file.setncatts(_attributes(settings))
     created = []
     for name, (dims, values) in _indexed(table).items():
-        values, attributes = np.asarray(values), _meaning(name)
+        values, attributes = np.asarray(values), _meaning(name, settings)
         for dim, size in zip(dims, values.shape, strict=True):
             if dim not in file.dimensions:
                 file.createDimension(dim, size)

@@ -97,10 +97,23 @@ QUANTITIES = {
     "identified": Quantity("whether the data determine the exponent"),
     "reason": Quantity("why they do not"),
     "exponent": Quantity("fitted exponent; NaN if not identified"),
-    "exponent_low": Quantity("lower end of its 95% profile interval"),
-    "exponent_high": Quantity("upper end of its 95% profile interval"),
+    "exponent_low": Quantity("lower end of its 95% interval"),
+    "exponent_high": Quantity("upper end of its 95% interval"),
     "floor": Quantity("value that the fitted curve tends to"),
     "amplitude": Quantity("factor of the power law"),
+    "rejected": Quantity("whether the shape misses the curve systematically"),
+    "break_at": Quantity("x at the break"),
+    "exponent_before": Quantity("exponent before the break"),
+    "x": Quantity("the data's x", ("observation",)),
+    "y": Quantity("the data's y", ("observation",)),
+    "band_x": Quantity("where the fit is given; the last is the extrapolation", ("band_point",)),
+    "band": Quantity("fitted y", ("band_point",)),
+    "band_low": Quantity("lower end of the 95% prediction band", ("band_point",)),
+    "band_high": Quantity("upper end of the 95% prediction band", ("band_point",)),
+    "candidate": Quantity("the shapes that are compared", ("candidate",)),
+    "held_out_error": Quantity("worst relative miss on the largest fifth of x", ("candidate",)),
+    "best_shape": Quantity("the shape with the least held-out error"),
+    "reading": Quantity("the result in plain words"),
     "scatter": Quantity("standard deviation of log y about the fit"),
     "points": Quantity("points in the fit"),
     "left_out": Quantity("runs in the window that failed, did not converge or were not positive"),
@@ -115,5 +128,57 @@ QUANTITIES = {
     "emergence": Quantity("α at which each top mode is recovered", ("leading_mode",)),
 }
 
+_HEAD = ("layer", "head")
+#: Variables that only one analysis has, or that mean something else there.
+SCOPED = {
+    "checkpoint": {
+        "layer_name": Quantity("the layer's place in the model", ("layer",)),
+        "singular_values": Quantity("of the query–key map, largest first", (*_HEAD, "mode")),
+        "null_values": Quantity("those of random weights with the same median", (*_HEAD, "mode")),
+        "null": Quantity("the random weights compared with: independent, tied or symmetric", _HEAD),
+        "effective_rank": Quantity("exp of the entropy of the normalised singular values", _HEAD),
+        "outliers": Quantity("singular values above the threshold", _HEAD),
+        "outlier_threshold": Quantity("the value that 1% of random heads exceed", _HEAD),
+        "bulk_distance": Quantity(
+            "r.m.s. distance of the other values from the null, in medians", _HEAD
+        ),
+        "bulk_p_value": Quantity("share of random heads that are as far", _HEAD),
+    },
+    "two_variable": {
+        **{
+            name: Quantity(QUANTITIES[name].meaning, (*QUANTITIES[name].dims, "variable"))
+            for name in ("exponent", "exponent_low", "exponent_high", "amplitude", "x", "band_x")
+        },
+        "held_out_error": Quantity(QUANTITIES["held_out_error"].meaning),
+    },
+    "embeddings": {
+        "weights": Quantity("estimated pooling weights; their sizes sum to 1", ("position",)),
+        "correlation": Quantity(
+            "between positions, in the shared directions", ("position", "other")
+        ),
+        "shared_directions": Quantity("directions that positions share above the noise"),
+        "pooling": Quantity("the poolings that are compared", ("pooling",)),
+        "held_out_gain": Quantity(
+            "pooled variance over that of independent positions", ("pooling",)
+        ),
+        "gain_uncertainty": Quantity(
+            "standard error of the difference from mean pooling", ("pooling",)
+        ),
+        "held_out_accuracy": Quantity("of a ridge classifier", ("pooling",)),
+        "accuracy_uncertainty": Quantity(
+            "standard error of the difference from mean pooling", ("pooling",)
+        ),
+        "recommended": Quantity("mean, unless another pooling beats it clearly"),
+    },
+}
+
 #: Dimensions that get an index coordinate, and the number at which it starts.
-FIRST_INDEX = {"mode": 1, "leading_mode": 1, "position": 1, "step": 0}
+FIRST_INDEX = {
+    "mode": 1,
+    "leading_mode": 1,
+    "position": 1,
+    "other": 1,
+    "step": 0,
+    "layer": 0,
+    "head": 0,
+}

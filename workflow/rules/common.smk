@@ -71,10 +71,19 @@ def batch_markers(batches):
 def targets():
     if LOAD is None:
         return []
-    if not LOAD.untracked:
-        return [f"results/studies/{study}/summary.nc" for study in LOAD.plan.studies]
-    # Snakemake makes a missing input only if it is asked for by name.
-    return [marker("start"), *batch_markers(LOAD.batches), marker("tracked-all")]
+    wanted = ["results/report.html"] + [marker("tracked-all")] * LOAD.untracked
+    if LOAD.untracked or LOAD.unreported:
+        # Snakemake makes a missing input only if it is asked for by name.
+        wanted += [marker("start"), *batch_markers(LOAD.batches)]
+    return wanted
+
+
+def stale_figures():
+    return [f"results/studies/{study}/figures" for study in LOAD.stale]
+
+
+def report_inputs(wildcards):
+    return stale_figures() + [marker("start")] * LOAD.unreported
 
 
 def study_inputs(wildcards):
@@ -97,8 +106,7 @@ def tracking_inputs(wildcards):
         return batch_markers(theory)
     if wildcards.phase == "runs":
         return batch_markers(LOAD.batches) + [marker("tracked-theory")] * bool(theory)
-    figures = [f"results/studies/{study}/figures" for study in LOAD.stale]
-    return figures + [marker("tracked-runs")] * (len(LOAD.missing) > 100)
+    return stale_figures() + [marker("tracked-runs")] * (len(LOAD.missing) > 100)
 
 
 def request(resource):

@@ -58,6 +58,23 @@ rule plot:
         "../../scripts/plot.py"
 
 
+rule write_report:
+    """Put the studies and the table of claims on one page."""
+    input:
+        report_inputs,
+    output:
+        "results/report.html",
+    log:
+        "results/logs/report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        studies=lambda wildcards: list(LOAD.plan.studies),
+    script:
+        "../../scripts/report.py"
+
+
 rule track:
     """Mirror what is stored into MLflow. The database is no output, or a rerun would delete it."""
     input:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from attnlaws._cli.analyses import checkpoint, embeddings, fit
 from attnlaws._cli.predict import predict
 from attnlaws._cli.project import init, run, ui
 
@@ -21,7 +22,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, run, ui, predict],
+    commands=[init, run, ui, predict, fit, checkpoint, embeddings],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="attnlaws")

@@ -1,5 +1,7 @@
 """The figures that a study can name."""
 
+import json
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,7 +10,7 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
-from attnlaws._report import attention, curves, pooling, scaling, spectra
+from attnlaws._report import analyses, attention, curves, pooling, scaling, spectra
 from attnlaws._report.style import STYLE, save
 from attnlaws._report.view import View
 
@@ -39,12 +41,21 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
         "classification": partial(curves.against_x, names=("alignment", "classification_error")),
     },
 }
+#: An analysis of a user's own data always gets all of its figures.
+ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
+    "checkpoint": {"heads": analyses.head_map, "spectra": analyses.head_spectra},
+    "curve": {"fit": analyses.curve_fit},
+    "embeddings": {"weights": analyses.pooling_weights},
+}
 
 
 def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> None:
     """Write each of a study's figures as PNG and PDF."""
-    view = View(summary, fit)
+    settings = json.loads(summary.attrs["settings"])
     folder.mkdir(parents=True, exist_ok=True)
-    with matplotlib.rc_context(STYLE):
-        for name in view.settings["figures"]:
-            save(FIGURES[view.settings["model"]][name](view), folder / name)
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A user's names may be in any script.
+        for name, draw in ANALYSIS_FIGURES.get(settings["model"], {}).items():
+            save(draw(summary), folder / name)
+        for name in settings.get("figures", ()):
+            save(FIGURES[settings["model"]][name](View(summary, fit)), folder / name)

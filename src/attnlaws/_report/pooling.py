@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._pooling.problem import PoolingProblem
-from attnlaws._pooling.theory import Spikes
 from attnlaws._report.curves import against_x
 from attnlaws._report.spectra import draw_outliers, histogram, spectrum_panels
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
@@ -55,6 +54,8 @@ def spectra(view: View) -> Figure:
 
 def phase_diagram(view: View) -> Figure:
     """Where the signal is visible, over the sizes of the vocabulary and of the sample."""
+    from attnlaws._pooling.theory import Spikes  # Only this figure needs SciPy.
+
     parts = view.series("vocabulary", "samples", most=3)
     figure, grid = panels(len(parts), width=4.4, height=3.4)
     sizes, counts = (

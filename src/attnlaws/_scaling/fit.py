@@ -1,19 +1,23 @@
-"""Least squares on log y, with a profile-F interval for the exponent."""
+"""Fits one curve, says when the data do not determine the fit, and compares the shapes."""
 
 import math
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
-from scipy.special import fdtri, stdtrit
+from scipy.special import fdtrc, stdtrit
 
 from attnlaws._arrays import Real
 from attnlaws._quantities import Record
-from attnlaws._scaling.shapes import SHAPES, Shape
+from attnlaws._scaling.profile import Profile
+from attnlaws._scaling.shapes import SHAPES
 
-_EXPONENTS = np.geomspace(1e-3, 20, 81)
 _LEAST_RANGE = 3.0
-_WIDEST_INTERVAL = 3.0
+#: An exponent is not identified if the ends of its interval differ by more than this factor.
+WIDEST_INTERVAL = 3.0
+# A shape that misses by less than the first scatter is never rejected, however exact the data.
+# A rejected one that misses by more than the second has no exponent worth stating.
+_HARMLESS_SCATTER, _GROSS_SCATTER = 0.01, 0.05
+BAND_POINTS = 60
 
 
 def positive_values(values: Any, name: str) -> Real:
@@ -32,69 +36,7 @@ def positive_values(values: Any, name: str) -> Real:
     return array
 
 
-class Profile:
-    """The least sum of squares at each exponent, over the constant and the bend."""
-
-    def __init__(self, shape: Shape, log_x: Real, log_y: Real) -> None:
-        self.shape, self.log_x, self.log_y = shape, log_x, log_y
-        self._bends = shape.bends(log_x)
-
-    def best_bend(self, exponents: Real) -> tuple[Real, Real]:
-        """Return the sums of squares and the bends, by zooming in on a grid for all at once."""
-        rows = np.arange(exponents.size)
-        bends = np.tile(self._bends, (rows.size, 1))
-        for _ in range(9 if self._bends.size > 1 else 1):
-            miss = self.log_y - self.shape.curve(
-                self.log_x, exponents[:, None, None], bends[..., None]
-            )
-            squares = miss.var(axis=-1) * self.log_x.size
-            best = squares.argmin(axis=1)
-            found = squares[rows, best], bends[rows, best]
-            low, high = (bends[rows, np.clip(best + i, 0, bends.shape[1] - 1)] for i in (-1, 1))
-            bends = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, 21)
-        return found
-
-    def __call__(self, exponent: float) -> float:
-        return float(self.best_bend(np.array([exponent]))[0][0])
-
-
-def fit_curve(x: Any, y: Any, shape: str) -> Record:
-    """Fit one shape. Where the data do not determine the exponent, say why and give no value."""
-    if shape not in SHAPES:
-        raise ValueError(f"shape is {shape!r}; choose from {', '.join(SHAPES)}")
-    x, y = positive_values(x, "x"), positive_values(y, "y")
-    if x.size != y.size:
-        raise ValueError(f"x has {x.size} values but y has {y.size}")
-    record: Record = dict.fromkeys(("exponent", "floor", "amplitude", "scatter"), math.nan)
-    record |= {
-        "exponent_low": 0.0,
-        "exponent_high": math.inf,
-        "points": x.size,
-        "identified": False,
-    }
-    family = SHAPES[shape]
-    if reason := _hopeless(x, y, family.parameters):
-        return record | {"reason": reason}
-
-    centre = float(np.log(x).mean())
-    profile = Profile(family, np.log(x) - centre, np.log(y))
-    exponent, least, low, high = _search(profile, x.size - family.parameters)
-    record |= {"exponent_low": low, "exponent_high": high}
-    if high > _WIDEST_INTERVAL * low:
-        return record | {"reason": f"the data allow any exponent from {low:.3g} to {high:.3g}"}
-    bend = profile.best_bend(np.array([exponent]))[1]
-    level = math.exp(np.mean(profile.log_y - family.curve(profile.log_x, np.array(exponent), bend)))
-    return record | {
-        "identified": True,
-        "reason": "",
-        "exponent": exponent,
-        "floor": level * family.floor(exponent, bend[0]),
-        "amplitude": level * math.exp(exponent * centre),
-        "scatter": math.sqrt(least / (x.size - family.parameters)),
-    }
-
-
-def _hopeless(x: Real, y: Real, parameters: int) -> str:
+def hopeless(x: Real, y: Real, parameters: int) -> str:
     """Return why no fit of this size can give an exponent, or nothing."""
     if (distinct := np.unique(x).size) <= parameters:
         return f"too few points: {distinct} distinct x for {parameters} parameters"
@@ -108,20 +50,88 @@ def _hopeless(x: Real, y: Real, parameters: int) -> str:
     return "the curve rises" if slope > 0 else ""
 
 
-def _search(profile: Profile, freedom: int) -> tuple[float, float, float, float]:
-    """Return the best exponent, its sum of squares and the ends of the 95% interval."""
-    squares = profile.best_bend(_EXPONENTS)[0]
-    best = int(squares.argmin())
-    bounds = _EXPONENTS[max(best - 1, 0)], _EXPONENTS[min(best + 1, _EXPONENTS.size - 1)]
-    found = minimize_scalar(profile, bounds=bounds, options={"xatol": 1e-10})
-    exponent, least = float(found.x), float(found.fun)
-    limit = least * (1 + fdtri(1, freedom, 0.95) / freedom) + 1e-24
-    inside = np.append(_EXPONENTS[squares <= limit], exponent)
-    below, above = _EXPONENTS[inside.min() > _EXPONENTS], _EXPONENTS[inside.max() < _EXPONENTS]
+def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> Record:
+    """Fit one shape to positive values, with a prediction band at `band_x` if that is given."""
+    family = SHAPES[shape]
+    names = ["exponent", "floor", "amplitude", "scatter"]
+    names += ["break_at", "exponent_before"] if family.column else []
+    record: Record = dict.fromkeys(names, math.nan) | {"identified": False, "rejected": False}
+    record |= {"exponent_low": 0.0, "exponent_high": math.inf, "points": x.size}
+    if band_x is not None:
+        record |= dict.fromkeys(("band", "band_low", "band_high"), band_x * math.nan) | {
+            "band_x": band_x
+        }
+    if reason := hopeless(x, y, family.parameters):
+        return record | {"reason": reason}
 
-    def crossing(first: float, second: float) -> float:
-        return float(brentq(lambda p: profile(p) - limit, first, second, xtol=1e-10))
+    profile = Profile(family, x, y)
+    (exponent, bend, least), (low, high) = profile.best, profile.interval
+    scatter = math.sqrt(least / profile.freedom)
+    rejected = scatter > _HARMLESS_SCATTER and _lack_of_fit(profile) < 0.01
+    record |= {"scatter": scatter, "rejected": rejected}
+    if rejected and scatter > _GROSS_SCATTER:
+        return record | {
+            "reason": f"the curve has a transition that this shape misses by {scatter:.0%}"
+        }
+    record |= {"exponent_low": low, "exponent_high": high}
+    if band_x is not None:
+        logs = profile.log_fit(np.log(band_x)), *profile.log_band(np.log(band_x))
+        record |= dict(
+            zip(("band", "band_low", "band_high"), np.exp(np.clip(logs, -700, 700)), strict=True)
+        )
+    if high > WIDEST_INTERVAL * low:
+        return record | {"reason": f"the data allow any exponent from {low:.3g} to {high:.3g}"}
 
-    low = crossing(below[-1], inside.min()) if below.size else 0.0
-    high = crossing(inside.max(), above[0]) if above.size else math.inf
-    return exponent, least, low, high
+    end = profile.log_x.max(keepdims=True)
+    level = (
+        profile.log_fit(end + profile.centre)
+        - family.offset(end, np.array(exponent), np.array(bend))
+    )[0]
+    if family.column:
+        before, at = profile.log_fit(bend + profile.centre - np.array([1.0, 0.0]))
+        record |= {"break_at": math.exp(bend + profile.centre), "exponent_before": before - at}
+    return record | {
+        "identified": True,
+        "reason": "",
+        "exponent": exponent,
+        "floor": math.exp(level) * family.floor(exponent, bend),
+        "amplitude": math.exp(min(level + exponent * profile.centre, 700)),
+    }
+
+
+def _lack_of_fit(profile: Profile) -> float:
+    """Return the p-value of the shape against two straight lines joined by a step of any width."""
+    log_x, log_y, distinct = profile.log_x, profile.log_y, np.unique(profile.log_x)
+    if distinct.size < 7:
+        return 1.0
+    middles = (distinct[1:] + distinct[:-1]) / 2
+    middles = middles[:: 1 + middles.size // 40]
+    least = math.inf
+    for width in np.ptp(log_x) * np.array([1e-6, 0.02, 0.05, 0.1, 0.2, 0.5]):
+        for middle in np.concatenate([middles, (middles[1:] + middles[:-1]) / 2]):
+            step = np.tanh((log_x - middle) / width)
+            columns = np.transpose([log_x**0, log_x, step, log_x * step])
+            least = min(least, np.sum((columns @ np.linalg.lstsq(columns, log_y)[0] - log_y) ** 2))
+    extra, freedom = 5 - profile.shape.parameters, log_x.size - 5
+    ratio = max(profile.best[2] - least, 0) / extra / max(least / freedom, 1e-30)
+    return float(fdtrc(extra, freedom, ratio)) * middles.size  # The step's place was searched for.
+
+
+def compare_shapes(x: Real, y: Real) -> Record:
+    """Fit each shape without the largest fifth of the x values, and return its worst miss on them."""
+    distinct = np.unique(x)
+    kept = np.isin(x, distinct[: distinct.size - max(distinct.size // 5, 1)])
+    errors = np.full(len(SHAPES), np.nan)
+    for index, family in enumerate(SHAPES.values()):
+        if not hopeless(x[kept], y[kept], family.parameters):
+            predicted = Profile(family, x[kept], y[kept]).log_fit(np.log(x[~kept]))
+            errors[index] = np.abs(np.expm1(np.minimum(predicted - np.log(y[~kept]), 700))).max()
+    best = "" if np.isnan(errors).all() else list(SHAPES)[np.nanargmin(errors)]
+    return {"candidate": np.array(list(SHAPES)), "held_out_error": errors, "best_shape": best}
+
+
+def band_positions(x: Real, extrapolate_to: float | None) -> Real:
+    """Return x from the data's smallest to the given end, by default ten times their largest."""
+    low, high = (x.min(), x.max()) if x.size else (1.0, 1.0)
+    end = 10 * high if extrapolate_to is None else extrapolate_to
+    return np.append(np.geomspace(min(low, end), max(high, end), BAND_POINTS)[:-1], end)

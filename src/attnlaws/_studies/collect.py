@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from attnlaws import _files as files
+from attnlaws._analyses.run import analyse
+from attnlaws._analyses.settings import ANALYSES
 from attnlaws._quantities import QUANTITIES, Record
 from attnlaws._studies.jobs import read_or_discard
 from attnlaws._studies.models import MODELS
@@ -15,13 +17,21 @@ from attnlaws._studies.store import Store
 #: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
 CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
 _ONLY_IN_RUN_FILES = ("scales", "scaled_target_error", "mode_signal", "target_eigenvalues")
-_TOP_MODES_ON_CURVES = 16
+_SHARED_SETTINGS = ("name", "model", "description", "digest", "config")
 
 
 def collect(store: Store, name: str, output: Path) -> None:
     """Write a study's summary.nc."""
     store.stamp(name).unlink(missing_ok=True)
     study = files.read_json(store.description(name))
+    if study["model"] in ANALYSES:
+        table, settings = analyse(ANALYSES[study["model"]](**study["config"]["problem"]))
+        files.write(output, table, settings | {key: study[key] for key in _SHARED_SETTINGS})
+    else:
+        _gather(store, study, output)
+
+
+def _gather(store: Store, study: dict[str, Any], output: Path) -> None:
     model, axes = MODELS[study["model"]], dict(study["axes"])
     sizes = {axis: len(values) for axis, values in axes.items()}
     theory = [_read(store, store.theory(key)) for key in study["theory"]]
@@ -56,7 +66,7 @@ def collect(store: Store, name: str, output: Path) -> None:
         table |= {prefix + key: entry for key, entry in _stack(records, dims, lengths).items()}
     if "step" in lengths:
         table["step"] = (("step",), CURVE_STEPS[: lengths["step"]])
-    keys = ("name", "model", "x", "fit", "figures", "description", "digest", "config")
+    keys = (*_SHARED_SETTINGS, "x", "fit", "figures")
     files.write(output, table, {key: study[key] for key in keys} | {"axes": list(axes)})
 
 
@@ -77,7 +87,7 @@ def _brief(record: Record) -> Record:
     """Keep what is drawn as a line against x."""
     kept = {k: v for k, v in record.items() if QUANTITIES[k].dims in ((), ("leading_mode",))}
     if "mode_overlaps" in record:
-        kept["leading_eigenvalues"] = record["eigenvalues"][:_TOP_MODES_ON_CURVES]
+        kept["leading_eigenvalues"] = record["eigenvalues"][: record["mode_overlaps"].size]
     return kept
 
 
@@ -115,7 +125,7 @@ def finish(store: Store, name: str) -> None:
     folder = store.study(name)
     summary, settings = files.read(folder / "summary.nc")
     troubles = {}
-    for prefix in ("curve_", "theory_", ""):
+    for prefix in ("curve_", "theory_", "") if "axes" in settings else ():
         status = np.asarray(summary.get(f"{prefix}status", "not run"))
         axes = [
             "curve_x" if prefix == "curve_" and a == settings["x"] else a for a in settings["axes"]
@@ -130,7 +140,7 @@ def finish(store: Store, name: str) -> None:
             what = " ".join(["theory" if prefix else "run", *place])
             troubles[str(np.asarray(summary[f"{prefix}key"])[at])] = f"{what}: {status[at]}"
     views = [folder / "summary.nc", *(folder / "figures").glob("[!.]*")]
-    if settings["fit"]:
+    if settings.get("fit"):
         views.append(folder / "fit.nc")
     else:
         (folder / "fit.nc").unlink(missing_ok=True)

@@ -52,7 +52,7 @@ class Fit(Settings):
 class Study(Settings):
     """One problem, and the axes along which it is varied."""
 
-    model: Annotated[Literal["attention", "pooling"], AnyCase]
+    model: Annotated[Literal["attention", "pooling", "checkpoint", "curve", "embeddings"], AnyCase]
     problem: dict[str, Any]
     training: dict[str, Any] = {}
     sweep: Annotated[dict[str, Axis], Field(min_length=1)] = {}

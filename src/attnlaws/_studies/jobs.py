@@ -36,7 +36,8 @@ def job(log_file: str) -> Iterator[Store]:
         sys.exit(
             "attnlaws: the disk is full. Free some space and run again; finished runs are kept."
         )
-    except files.DamagedFileError as error:
+    except ValueError as error:  # A damaged result, or a user's file that cannot be analysed.
+        log.exception("stopped")
         sys.exit(f"attnlaws: {error}")
     gc.freeze()  # The process is about to end; collecting torch's or MLflow's objects is slow.
 

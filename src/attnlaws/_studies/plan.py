@@ -1,4 +1,4 @@
-"""Turns a config into validated runs. Nothing here touches a file."""
+"""Turns a config into validated runs."""
 
 import itertools
 import json
@@ -13,6 +13,7 @@ from attnlaws._settings import Integer, Positive, Settings
 from attnlaws._studies.config import MAX_RUNS, Config, Range, Study
 from attnlaws._studies.document import Document, Place
 from attnlaws._studies.models import MODELS
+from attnlaws._studies.own_data import AnalysisPlan, plan_analysis
 from attnlaws._studies.runs import Run, digest
 from attnlaws._studies.validation import validate
 
@@ -85,7 +86,7 @@ class Plan:
     """A validated config and its studies."""
 
     config: Config
-    studies: dict[str, StudyPlan]
+    studies: dict[str, StudyPlan | AnalysisPlan]
 
     @cached_property
     def runs(self) -> dict[str, Run]:
@@ -98,10 +99,15 @@ def make_plan(document: Document) -> Plan:
     if document.content is None:
         raise document.error((), "is empty; `attnlaws init` writes an example")
     config = validate(Config, document.content, document, lambda place: place)
-    planners = [_Planner(document, name, study) for name, study in config.studies.items()]
-    if (total := sum(planner.most_runs() for planner in planners)) > MAX_RUNS:
+    simulated = {name: study for name, study in config.studies.items() if study.model in MODELS}
+    planners = {name: _Planner(document, name, study) for name, study in simulated.items()}
+    if (total := sum(planner.most_runs() for planner in planners.values())) > MAX_RUNS:
         raise document.error(("studies",), f"ask for {total:,} runs; the limit is {MAX_RUNS:,}")
-    return Plan(config, {planner.name: planner.plan() for planner in planners})
+    studies = {
+        name: planners[name].plan() if name in planners else plan_analysis(document, name, study)
+        for name, study in config.studies.items()
+    }
+    return Plan(config, studies)
 
 
 def assign(values: dict[str, Any], path: str, value: Any) -> dict[str, Any]:

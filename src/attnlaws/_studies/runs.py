@@ -15,6 +15,9 @@ from attnlaws._studies.models import MODELS, Cost, Model
 REVISIONS = {
     "attention": {"generate": 1, "train": 1, "spectrum": 1, "theory": 1},
     "pooling": {"generate": 1, "train": 1, "spectrum": 1, "theory": 1},
+    "checkpoint": {"analyse": 1},
+    "curve": {"analyse": 1},
+    "embeddings": {"analyse": 1},
 }
 
 # Where a run trains changes nothing, and the size of its test set changes only the measurement.

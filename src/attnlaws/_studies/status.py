@@ -125,6 +125,7 @@ def closing_words(store: Store, studies: Sequence[str], success: bool) -> str:
         [
             *lines,
             f"Results are in {root}",
+            "  report.html: every figure, and the papers' claims checked",
             "  studies/NAME/summary.nc and studies/NAME/figures/",
             f"  MLflow: {tracking}",
         ]

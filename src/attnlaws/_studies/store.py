@@ -1,11 +1,12 @@
 """Where everything lies under results/."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from attnlaws._files import is_whole, read_json
-from attnlaws._studies.runs import Run
+from attnlaws._studies.runs import Run, digest
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,20 @@ class Store:
     def tracked(self) -> Path:
         """What the last complete sync put into MLflow."""
         return self.root / ".tracked.json"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+    def report_mark(self, studies: Sequence[str]) -> str:
+        """Return the last line of a report that shows these studies as they now stand."""
+        return f"<!-- {digest([(name, read_json(self.stamp(name))) for name in studies])} -->"
+
+    def is_reported(self, studies: Sequence[str]) -> bool:
+        """Tell whether the report is whole and up to date."""
+        return self.report.is_file() and self.report.read_bytes().endswith(
+            self.report_mark(studies).encode()
+        )
 
     def simulation(self, key: str) -> Path:
         return self.root / "runs" / f"{key}.nc"
@@ -67,10 +82,10 @@ class Store:
         found = (read_json(path) for path in sorted(self.root.glob("studies/*/study.json")))
         return [description for description in found if description]
 
-    def is_current(self, name: str, digest: str) -> bool:
+    def is_current(self, name: str, wanted: str) -> bool:
         """Tell whether a study's summary, fit and figures are whole and show these very runs."""
         stamp, description = read_json(self.stamp(name)), read_json(self.description(name))
-        if not (stamp and description and stamp["digest"] == description["digest"] == digest):
+        if not (stamp and description and stamp["digest"] == description["digest"] == wanted):
             return False
         files = {self.study(name) / file: size for file, size in stamp["files"].items()}
         return all(

@@ -32,6 +32,7 @@ from mlflow.entities import Metric, Param, RunInfo, ViewType
 from mlflow.tracking import MlflowClient
 
 _SERIES = {"train_loss_curve": 0, "eigenvalues": 1}  # and the step at which each starts
+_AVERAGED = ("effective_rank", "outliers", "bulk_distance")
 _SERIES_POINTS = 40
 _LOCAL_SCHEME = "mlflow-artifacts:/"
 
@@ -152,6 +153,9 @@ class Mirror:
             record, settings = _fit_metrics(entry.path.with_name("fit.nc")), {}
         else:
             record, settings = files.read(entry.path)
+        if entry.kind == "analysis":
+            settings = settings["config"]
+            record |= {f"mean_{name}": record[name].mean() for name in _AVERAGED if name in record}
         # With the run's own start time, logging a point again after a crash adds nothing.
         metrics = [
             Metric(name, value, info.start_time, step) for name, value, step in _points(record)
@@ -161,11 +165,11 @@ class Mirror:
 
     def _attach(self, info: RunInfo, entry: _Entry) -> None:
         sources = [entry.path]
-        if entry.kind == "summary":
+        if whole_study := entry.kind in ("summary", "analysis"):
             folder = entry.path.parent
             sources = [*folder.glob("*.nc"), *folder.glob("figures/*.p[nd][gf]")]
         for source in sources:
-            name = source.name if entry.kind == "summary" else "spectrum.nc"
+            name = source.name if whole_study else "spectrum.nc"
             if remote_uri():
                 self.client.log_artifact(info.run_id, source)
                 continue
@@ -188,7 +192,15 @@ def _entries(store: Store, study: Mapping[str, Any]) -> dict[str, _Entry]:
                 f"{a}={v:.4g}" if isinstance(v, float) else f"{a}={v}" for a, v in values.items()
             ]
 
-    axes, entries = dict(study["axes"]), {}
+    entries: dict[str, _Entry] = {}
+    if store.is_current(study["name"], study["digest"]):
+        troubles = sorted(files.read_json(store.stamp(study["name"]))["troubles"].values())
+        path = store.study(study["name"]) / "summary.nc"
+        kind = "summary" if "axes" in study else "analysis"
+        entries[digest([study["digest"], troubles])] = _Entry(kind, "summary and figures", path)
+    if "axes" not in study:
+        return entries
+    axes = dict(study["axes"])
     for keys, grid in (
         (study["curve"], axes | {study["x"]: study["curve_x"]}),
         (study["theory"], axes),
@@ -200,12 +212,6 @@ def _entries(store: Store, study: Mapping[str, Any]) -> dict[str, _Entry]:
             entries[key] = _Entry(
                 "simulation", " ".join([*place, f"#{repeat}"]), store.simulation(key)
             )
-    if store.is_current(study["name"], study["digest"]):
-        troubles = sorted(files.read_json(store.stamp(study["name"]))["troubles"].values())
-        path = store.study(study["name"]) / "summary.nc"
-        entries[digest([study["digest"], troubles])] = _Entry(
-            "summary", "summary and figures", path
-        )
     return entries
 
 
@@ -226,8 +232,8 @@ def _points(record: Record) -> Iterator[tuple[str, float, int]]:
         elif name in _SERIES:
             steps = np.unique(np.geomspace(1, len(value), _SERIES_POINTS).round().astype(int)) - 1
             points = {int(i) + _SERIES[name]: float(value[i]) for i in steps}
-        elif "exponent" in name:
-            points = dict(enumerate(map(float, value)))
+        elif name.startswith("held_out_") or "exponent" in name:
+            points = dict(enumerate(map(float, np.ravel(value)[:100])))
         else:
             continue
         yield from ((name, v, step) for step, v in points.items() if math.isfinite(v))

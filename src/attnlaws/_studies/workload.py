@@ -59,7 +59,8 @@ def checked_plan(document: Document) -> Plan:
     limit = 1e9 * (plan.config.memory_limit_gb or machine_memory() / 1e9)
     for name, study in plan.studies.items():
         try:
-            check_memory(max(study.runs(), key=lambda run: run.cost.memory), limit)
+            for run in study.runs():
+                check_memory(run, limit)
         except ValueError as error:
             fix = "or set memory_limit_gb if the jobs go to larger machines"
             raise document.error(("studies", name), f"{error}, {fix}") from None
@@ -93,6 +94,7 @@ class Workload:
             or not store.is_current(name, study.description["digest"])
         ]
         self.untracked = bool(self.stale) or not is_tracked(store)
+        self.unreported = bool(self.stale) or not store.is_reported(list(plan.studies))
 
     def batches_of(self, study: str) -> list[str]:
         """Return the batches that a study waits for."""
@@ -131,7 +133,7 @@ class Workload:
 
     def forecast(self) -> str:
         """Say what is about to be done."""
-        if not self.untracked:
+        if not (self.untracked or self.unreported):
             return "Everything is up to date.\n" + status.closing_words(
                 self.store, list(self.plan.studies), True
             )

@@ -1,0 +1,1 @@
+"""The three analyses of users' own data. Each returns a table with a `reading` in plain words."""

@@ -1,0 +1,73 @@
+"""What each analysis takes, as a command or as a study. Planning imports only this."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from attnlaws._settings import AnyCase, Positive, Settings
+
+SHAPE_NAMES = ("plain", "power_law", "saturating", "broken", "two_variable")
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class AnalysisSettings(Settings):
+    """An analysis of the file or folder at `path`."""
+
+    path: Annotated[str, Field(min_length=1)]
+
+    def inputs(self) -> list[Path]:
+        """Return the local files that the result depends on."""
+        return [Path(self.path).expanduser()]
+
+
+class CheckpointSettings(AnalysisSettings):
+    """`path` may also be a model id on the Hugging Face hub."""
+
+    def inputs(self) -> list[Path]:
+        path = Path(self.path).expanduser()
+        if not path.exists():
+            return [path] if path.is_absolute() or self.path.startswith(".") else []
+        if path.suffix == ".nc":
+            return [path]
+        folder = path if path.is_dir() else path.parent
+        kinds = (".json", ".safetensors", ".bin", ".pt", ".pth")
+        return sorted(file for file in folder.iterdir() if file.suffix in kinds)
+
+
+class CurveSettings(AnalysisSettings):
+    """Columns of a table, and the law to fit to them."""
+
+    x: Annotated[tuple[str, ...], Field(min_length=1, max_length=2), _OneOrMore]
+    y: str
+    by: str | None = None
+    where: dict[str, str] = {}
+    shape: Annotated[Literal[*SHAPE_NAMES], AnyCase] | None = None  # type: ignore[valid-type]
+    extrapolate_to: Annotated[tuple[Positive, ...], _OneOrMore] | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.shape and (self.shape == "two_variable") != (len(self.x) == 2):
+            raise ValueError(
+                "two x columns go with the shape two_variable, and one with the others"
+            )
+        return self
+
+
+class EmbeddingSettings(AnalysisSettings):
+    """The mask and the labels may be in the same file, or in files of their own."""
+
+    mask: str | None = None
+    labels: str | None = None
+
+    def inputs(self) -> list[Path]:
+        return [Path(path).expanduser() for path in (self.path, self.mask, self.labels) if path]
+
+
+ANALYSES: dict[str, type[AnalysisSettings]] = {
+    "checkpoint": CheckpointSettings,
+    "curve": CurveSettings,
+    "embeddings": EmbeddingSettings,
+}

@@ -1,0 +1,87 @@
+"""Commands for users' own data: checkpoint, fit and embeddings."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from attnlaws import _files as files
+from attnlaws._analyses.run import analyse
+from attnlaws._analyses.settings import ANALYSES, SHAPE_NAMES
+from attnlaws._cli.output import json_option, print_json
+from attnlaws._studies.document import Document
+from attnlaws._studies.validation import validate
+
+_output_option = click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for summary.nc and the figures.  [default: results/analyses/KIND-NAME]",
+)
+
+
+def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
+    from attnlaws._report.figures import draw_study
+
+    values = {name: value for name, value in values.items() if value not in (None, ())}
+    table, settings = analyse(
+        validate(ANALYSES[kind], values, Document("options", values), lambda place: place)
+    )
+    name = re.sub(r"[^\w.-]+", "_", Path(values["path"]).resolve().name)
+    folder = output or Path("results", "analyses", f"{kind}-{name}")
+    files.write(folder / "summary.nc", table, settings)
+    result = files.to_dataset(table, settings)
+    draw_study(result, None, folder)
+    if as_json:
+        print_json(result)
+    else:
+        # Names from a file must not steer the terminal.
+        click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", result["reading"].item()))
+    click.echo(f"Wrote summary.nc and figures to {folder}", err=True)
+
+
+@click.command()
+@click.argument("path", metavar="PATH_OR_MODEL_ID")
+@_output_option
+@json_option
+def checkpoint(**options: Any) -> None:
+    """Show the structure of each attention head's query–key map, against random weights."""
+    _run("checkpoint", **options)
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option(
+    "--x", required=True, multiple=True, metavar="COLUMN", help="Give it twice for L(N, D)."
+)
+@click.option("--y", required=True, metavar="COLUMN")
+@click.option("--by", metavar="COLUMN", help="Fit each value of this column apart.")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Use only these rows.")
+@click.option(
+    "--shape", type=click.Choice(SHAPE_NAMES, case_sensitive=False), help="[default: power_law]"
+)
+@click.option(
+    "--extrapolate-to", multiple=True, metavar="X", help="[default: ten times the largest x]"
+)
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."
+)
+@click.option("--sheet", help="The sheet of a workbook, if several have the columns.")
+@_output_option
+@json_option
+def fit(where: tuple[str, ...], **options: Any) -> None:
+    """Fit a scaling law to columns of a CSV, TSV, xlsx or attnlaws netCDF file."""
+    if any("=" not in condition for condition in where):
+        raise ValueError("--where takes COLUMN=VALUE")
+    _run("curve", where=dict(condition.split("=", 1) for condition in where), **options)
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option("--mask", metavar="FILE", help="1 for a token and 0 for padding, if not in FILE.")
+@click.option("--labels", metavar="FILE", help="A class for each sequence, if not in FILE.")
+@_output_option
+@json_option
+def embeddings(**options: Any) -> None:
+    """Find the best weights for pooling a (sequences, positions, d) array, and test them."""
+    _run("embeddings", **options)

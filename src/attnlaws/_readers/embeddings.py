@@ -1,0 +1,62 @@
+"""Reads embeddings, with their mask and labels, from .npy, .npz or safetensors files."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from attnlaws._readers.errors import InputError, check_size, parsing
+
+MAX_BYTES = 8 * 10**9
+_NAMES = {
+    "embeddings": ("embeddings", "hidden_states", "last_hidden_state"),
+    "mask": ("mask", "attention_mask"),
+    "labels": ("labels", "label"),
+}
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    with parsing(path, "a .npy, .npz or safetensors file of plain arrays"):
+        check_size(path, path.stat().st_size, MAX_BYTES)
+        if path.suffix.lower() == ".safetensors":
+            from attnlaws._readers.tensors import read_tensor, tensor_names
+
+            return {name: read_tensor(path, name) for name in tensor_names(path)}
+        if not zipfile.is_zipfile(path):
+            return {"": np.lib.format.open_memmap(path, mode="r")}
+        with np.load(path, allow_pickle=False) as archive:
+            check_size(path, sum(part.file_size for part in archive.zip.infolist()), MAX_BYTES)
+            return {name: np.asarray(archive[name]) for name in archive.files}
+
+
+def _pick(path: Path, arrays: dict[str, np.ndarray], role: str) -> str | None:
+    found = [name for name in arrays if name.strip().casefold() in _NAMES[role]]
+    if len(found) > 1:
+        raise InputError(f"{path}: both {found[0]!r} and {found[1]!r} could be the {role}")
+    return found[0] if found else None
+
+
+def read_embeddings(
+    path: Path, mask: Path | None, labels: Path | None
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Return the arrays by role, and a note on each array of the file that was not used."""
+    arrays = _arrays(path)
+    names = {role: _pick(path, arrays, role) for role in _NAMES}
+    if names["embeddings"] is None:
+        cubes = [name for name, array in arrays.items() if array.ndim == 3 or len(arrays) == 1]
+        if len(cubes) != 1:
+            shapes = {name: array.shape for name, array in list(arrays.items())[:10]}
+            raise InputError(
+                f"{path}: name the (sequences, positions, d) array 'embeddings'; it has {shapes}"
+            )
+        names["embeddings"] = cubes[0]
+    found = {role: arrays[name] for role, name in names.items() if name is not None}
+    for role, own in (("mask", mask), ("labels", labels)):
+        if own is not None:
+            extra = _arrays(own)
+            name = next(iter(extra)) if len(extra) == 1 else _pick(own, extra, role)
+            if name is None:
+                raise InputError(f"{own} should hold one array, or one named {role!r}")
+            found[role] = extra[name]
+    notes = [f"the array {name!r} was not used" for name in arrays if name not in names.values()]
+    return found, notes

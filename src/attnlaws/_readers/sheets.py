@@ -1,0 +1,136 @@
+"""Turns a CSV, TSV, xlsx or netCDF file into rows of cells, each row with its place in the file."""
+
+import codecs
+import csv
+import io
+import itertools
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attnlaws._files import load
+from attnlaws._readers.errors import InputError, check_size, parsing
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 20_000
+#: A row's place, such as "row 7", and its cells.
+Row = tuple[str, list[Any]]
+
+
+def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
+    """Yield the ways to read a file: one per delimiter of a text, or per sheet of a workbook."""
+    with parsing(path, "a table"), path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"\x89HDF"):
+        yield "", _netcdf_rows(path, columns)
+        return
+    check_size(path, path.stat().st_size, MAX_BYTES)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Excel file; save it as .xlsx or .csv")
+    if start.startswith(b"PK\x03\x04"):
+        yield from _workbook(path)
+        return
+    text = _decode(path)
+    for delimiter in ",;\t|":
+        try:
+            rows = _text_rows(path, text, delimiter)
+        except csv.Error as error:
+            if delimiter == max(",;\t|", key=text.count):
+                raise InputError(f"{path}, {error}") from None
+        else:
+            yield delimiter, rows
+
+
+def _decode(path: Path) -> str:
+    raw = path.read_bytes()
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
+        try:
+            if "\0" not in (text := raw.decode(encoding)):
+                return text.rstrip("\x1a")
+        except UnicodeDecodeError:
+            continue
+    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or netCDF")
+
+
+def _limited(path: Path, rows: Iterator[Row]) -> list[Row]:
+    filled = (row for row in rows if any(cell is not None and str(cell).strip() for cell in row[1]))
+    kept = list(itertools.islice(filled, MAX_ROWS + 1))
+    if len(kept) > MAX_ROWS:
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    return kept
+
+
+def _text_rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    # Strict, because an unclosed quote would otherwise swallow the rows after it.
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    try:
+        return _limited(path, ((f"row {reader.line_num}", cells) for cells in reader))
+    except csv.Error as error:
+        raise csv.Error(f"row {reader.line_num}: {error}; check the quotes up to here") from None
+
+
+def _workbook(path: Path) -> list[tuple[str, list[Row]]]:
+    import openpyxl
+
+    with parsing(path, "an xlsx workbook"), path.open("rb") as file:
+        check_size(
+            path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()), MAX_BYTES
+        )
+        sheets = []
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # Some programs write wrong ones, which would hide rows.
+            cells = enumerate(itertools.islice(sheet.iter_rows(values_only=True), 2**20), 1)
+            sheets.append(
+                (sheet.title, _limited(path, ((f"row {i}", list(row)) for i, row in cells)))
+            )
+        return sheets
+
+
+def _netcdf_rows(path: Path, columns: Sequence[str]) -> list[Row]:
+    """Flatten the named variables over their dimensions, with `status` if the file has one."""
+    check_size(path, path.stat().st_size, 40 * MAX_BYTES)
+    data = load(path)
+    by_case = {str(name).casefold(): str(name) for name in data.variables}
+    names = [by_case.get(column.strip().casefold()) for column in columns]
+    if None in names:
+        return [("header", list(by_case.values()))]
+    dims = list(dict.fromkeys(str(dim) for name in names for dim in data[name].dims))
+    if loose := [
+        dim for dim in dims if dim not in names and dim != "repeat" and data.sizes[dim] > 1
+    ]:
+        raise InputError(
+            f"{path}: the curve also varies with {loose[0]}; use it in `by` or `where`"
+        )
+    prefix = next((p for p in ("theory_", "curve_") if str(names[-1]).startswith(p)), "")
+    names += (
+        [f"{prefix}status"] if f"{prefix}status" in data and f"{prefix}status" not in names else []
+    )
+    sizes = {dim: data.sizes[dim] for dim in dims}
+    arrays = [
+        data[name].variable.set_dims(sizes).values
+        for name in names
+        if set(data[name].dims) <= set(dims)
+    ]
+    rows = (
+        (
+            ", ".join(f"{d}[{i}]" for d, i in zip(dims, at, strict=True)),
+            [np.asarray(a[at]).item() for a in arrays],
+        )
+        for at in np.ndindex(*sizes.values())
+    )
+    return [
+        (
+            "header",
+            [
+                str(name).removeprefix(prefix) if name == f"{prefix}status" else name
+                for name in names
+            ],
+        ),
+        *_limited(path, rows),
+    ]

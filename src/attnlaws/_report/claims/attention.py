@@ -1,0 +1,272 @@
+"""The claims of arXiv 2509.24914."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from attnlaws._attention.split import TERMS
+from attnlaws._report.claims.evidence import (
+    Check,
+    Claim,
+    Evidence,
+    Point,
+    above,
+    alike,
+    below,
+    near,
+)
+
+PAPER, DERIVED = "arXiv 2509.24914", "arXiv 2509.24914; exact form derived here"
+SAMPLING = "3 s.e. + 5%", "sampling error, and the 2–4% bias known at d = 100"
+
+
+def _points(evidence: Evidence, kind: str | None = None, **settings: object) -> list[Point]:
+    """Return the points with one kind of target and the given settings, where no minima compete."""
+    return [
+        point
+        for point in evidence.points("attention")
+        if kind in (None, point.problem["target"]["kind"])
+        and settings.items() <= point.problem.items()
+        and not point.theory("competing_minima")
+    ]
+
+
+def _agreement(point: Point, name: str) -> Check:
+    return near(point.place, point.theory(name), point.runs(name), 0.05 * abs(point.theory(name)))
+
+
+def _agrees(name: str, kind: str, **settings: object) -> Callable[[Evidence], Iterator[Check]]:
+    return lambda evidence: (
+        _agreement(point, name) for point in _points(evidence, kind, **settings)
+    )
+
+
+def _competing(evidence: Evidence) -> Iterator[Check]:
+    return (
+        _agreement(p, "test_error")
+        for p in evidence.points("attention")
+        if p.theory("competing_minima")
+    )
+
+
+def _quantiles(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, "wishart", parametrization="factorized", width_ratio=1.0):
+        predicted = np.sqrt(point.theory("eigenvalues"))
+        trained = np.sqrt(point.runs("eigenvalues")[:, : predicted.size]).mean(axis=0)
+        yield below(point.place, float(np.abs(trained - predicted).mean()), 0.015)
+
+
+def _gap(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, "wishart", parametrization="factorized"):
+        if (edges := point.theory("edges")).size == 4:
+            values = point.runs("eigenvalues")[:, : point.problem["dim"]]
+            inside = np.abs(values - edges[1:3].mean()) < (edges[2] - edges[1]) / 4
+            yield below(point.place, float(np.mean(inside + 0 * values) * values.shape[1]), 0.5)
+
+
+def _outliers(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence):
+        for mode, value in enumerate(point.theory("outliers")[:3]):
+            yield near(
+                f"{point.place}, mode {mode + 1}",
+                value,
+                point.runs("eigenvalues")[:, mode],
+                0.05 * value,
+            )
+
+
+def _interpolation(evidence: Evidence) -> Iterator[Check]:
+    for point in evidence.points("attention"):
+        problem, decay = point.problem, point.theory("weight_decay_used")
+        if decay <= 1e-5 and problem["noise"] and problem["parametrization"] == "factorized":
+            trace = point.runs("eigenvalues")[:, : problem["dim"]].mean(axis=1)
+            misfit = float(
+                1
+                - np.mean(decay * problem["width_ratio"] ** 0.5 * trace / point.runs("train_loss"))
+            )
+            side = problem["sample_ratio"] / point.theory("interpolation_threshold")
+            if not 2 / 3 < side < 3 / 2:
+                yield (
+                    below(point.place, misfit, 0.5) if side < 1 else above(point.place, misfit, 0.5)
+                )
+
+
+def _recovery(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, noise=0.0):
+        side = point.problem["sample_ratio"] / point.theory("recovery_threshold")
+        same = point.problem["inverse_temperature"] == point.problem["target_inverse_temperature"]
+        if same and point.theory("weight_decay_used") <= 1e-3 and not 4 / 5 < side < 5 / 4:
+            error = float(point.runs("matrix_error").mean())
+            yield below(point.place, error, 0.01) if side > 1 else above(point.place, error, 0.01)
+
+
+def _adam(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, "wishart"):
+        if point.training["solver"] == "adam":
+            status = point.values["status"][point.values["status"] != "not run"]
+            yield below(
+                f"{point.place}, unconverged runs", float(np.sum(status != "converged")), 0.5
+            )
+            yield from (_agreement(point, name) for name in ("overlap", "second_moment"))
+
+
+def _solvers(evidence: Evidence) -> Iterator[Check]:
+    for first, *others in alike(_points(evidence)):
+        for other in others:
+            seeds = min(np.sum(p.values["status"] != "not run") for p in (first, other))
+            if other.training["solver"] != first.training["solver"] and other.seed == first.seed:
+                ratio = other.values["train_loss"][:seeds] / first.values["train_loss"][:seeds]
+                yield below(other.place, float(np.abs(ratio - 1).max()), 1e-3)
+
+
+def _pairs(evidence: Evidence, setting: str, **fixed: object) -> Iterator[tuple[Point, Point]]:
+    """Yield points that differ in one setting of two values, in their alphabetical order."""
+    for group in alike(_points(evidence, **fixed), setting):  # type: ignore[arg-type]
+        by_value = {point.problem[setting]: point for point in group}
+        if len(by_value) == 2:
+            first, second = (by_value[value] for value in sorted(by_value))
+            yield first, second
+
+
+def _inductive_bias(evidence: Evidence) -> Iterator[Check]:
+    for direct, factorized in _pairs(evidence, "parametrization", weight_decay="optimal"):
+        if direct.problem["target"].get("rank_ratio", 1) < 1:
+            ratio = factorized.runs("test_error").mean() / direct.runs("test_error").mean()
+            yield below(factorized.place, float(ratio), 1)
+
+
+def _tasks(evidence: Evidence) -> Iterator[Check]:
+    for labels, sequences in _pairs(evidence, "task"):
+        reference = float(labels.runs("test_error").mean())
+        yield near(sequences.place, reference, sequences.runs("test_error"), 0.05 * reference)
+
+
+def _split(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, "power_law", parametrization="factorized"):
+        for term in TERMS:
+            yield near(
+                f"{point.place}, {term}",
+                point.theory(term),
+                point.runs(term),
+                0.05 * point.theory("excess_error"),
+            )
+
+
+def _sequential(evidence: Evidence) -> Iterator[Check]:
+    for point in _points(evidence, "power_law", parametrization="factorized"):
+        if point.theory("shrinkage") > 2 * point.theory("effective_noise"):
+            count = point.theory("recovered_modes")
+            yield near(
+                point.place,
+                count,
+                point.runs("rank_fraction") * point.problem["dim"],
+                1 + 0.05 * count,
+            )
+
+
+def _exponents(evidence: Evidence, windows: tuple[str, ...], slack: float) -> Iterator[Check]:
+    for place, problem, fit, result in evidence.fits:
+        along = problem["weight_decay_exponent"] == 0.5 * (fit["window"] == "balanced")
+        wanted = fit["window"] in windows and fit["quantity"] == "excess_error"
+        if wanted and along and problem["dim"] >= 10**6 and result["theory_points"] > 2:
+            yield near(place, result["law_exponent"], result["theory_exponent"], slack)
+
+
+def _law(statement: str, slack: float, *windows: str) -> Claim:
+    origin = "the drift of the local slope in a finite window; tested on the theory at d = 10⁶"
+    return Claim(
+        statement, PAPER, f"± {slack}", origin, partial(_exponents, windows=windows, slack=slack)
+    )
+
+
+CLAIMS = (
+    Claim(
+        "The test error is the predicted one (Wishart targets)",
+        PAPER,
+        *SAMPLING,
+        _agrees("test_error", "wishart"),
+    ),
+    Claim("The same where minima compete", PAPER, *SAMPLING, _competing),
+    Claim("The same for power-law targets", PAPER, *SAMPLING, _agrees("test_error", "power_law")),
+    Claim(
+        "The matrix error is the predicted one (power-law targets)",
+        PAPER,
+        *SAMPLING,
+        _agrees("matrix_error", "power_law"),
+    ),
+    Claim(
+        "The train loss is the predicted one (Wishart targets)",
+        PAPER,
+        *SAMPLING,
+        _agrees("train_loss", "wishart"),
+    ),
+    Claim(
+        "The singular values follow the predicted spectrum",
+        PAPER,
+        "mean distance of quantiles under 0.015",
+        "the authors' own runs reach 0.004–0.009; omitting the gain η gives 0.02 or more",
+        _quantiles,
+    ),
+    Claim(
+        "The rank collapses to the predicted fraction",
+        PAPER,
+        *SAMPLING,
+        _agrees("rank_fraction", "wishart", parametrization="factorized"),
+    ),
+    Claim(
+        "The bulk splits where predicted",
+        PAPER,
+        "under half an eigenvalue per run in the middle half of the gap",
+        "a typical run leaves it empty",
+        _gap,
+    ),
+    Claim("The top three outliers lie where predicted", PAPER, *SAMPLING, _outliers),
+    Claim(
+        "Labels are fitted only below the interpolation threshold",
+        PAPER,
+        "misfit is under half of the objective at α below 2/3 of it, and over half above 3/2",
+        "λ ≤ 1e-5 rounds the threshold",
+        _interpolation,
+    ),
+    Claim(
+        "Without noise, the target is recovered only above the recovery threshold",
+        PAPER,
+        "matrix error over 0.01 at α below 4/5 of it, and under 0.01 above 5/4",
+        "1% of the target's power; finite d and λ round the threshold",
+        _recovery,
+    ),
+    Claim("Adam converges, to the predicted m and q", PAPER, *SAMPLING, _adam),
+    Claim(
+        "Adam, L-BFGS and message passing reach one objective",
+        PAPER,
+        "relative difference under 1e-3 on every data set",
+        "the stationarity tolerance",
+        _solvers,
+    ),
+    Claim(
+        "Tuned, factorized training beats direct training on low-rank targets",
+        PAPER,
+        "ratio of test errors under 1",
+        "the claim itself",
+        _inductive_bias,
+    ),
+    Claim("seq2seq has the test error of seq2lab", PAPER, *SAMPLING, _tasks),
+    Claim(
+        "The excess error splits into the four predicted terms",
+        DERIVED,
+        "3 s.e. + 5% of their sum",
+        SAMPLING[1],
+        _split,
+    ),
+    Claim(
+        "Modes are recovered one by one, at the predicted n",
+        PAPER,
+        "their number within 3 s.e. + 5% + 1",
+        "as above, and a count is a whole number",
+        _sequential,
+    ),
+    _law("Along λ ∝ √α the exponent is 1 − 1/(2γ)", 0.03, "balanced"),
+    _law("At a large fixed λ the exponent is 2 − 1/γ", 0.07, "overregularised"),
+    _law("For n ≫ d² the exponent is 1, or 2 at large λ", 0.07, "variance", "bias"),
+)

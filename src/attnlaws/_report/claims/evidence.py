@@ -1,0 +1,152 @@
+"""The points of a run as evidence, and how a claim is judged on them."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from attnlaws._arrays import Real
+from attnlaws._quantities import Record
+
+#: The tolerances were set for points of at least this size, so smaller ones test nothing.
+LEAST_DIM = {"attention": 100, "pooling": 600}
+LEAST_REPEATS = 8
+
+
+@dataclass(frozen=True)
+class Point:
+    """One point of a study, with its simulations and its theory."""
+
+    place: str
+    problem: dict[str, Any]
+    training: dict[str, Any]
+    values: Record
+    seed: int
+
+    def theory(self, name: str) -> Any:
+        """Return a prediction, without a summary's padding."""
+        value = self.values[f"theory_{name}"]
+        return value[~np.isnan(value)] if np.ndim(value) else value
+
+    def runs(self, name: str) -> Real:
+        """Return a measurement for each converged repeat; NaN if most did not converge."""
+        good, started = self.values["status"] == "converged", self.values["status"] != "not run"
+        if 2 * good.sum() < started.sum():
+            return np.full((2, *np.shape(self.values.get(name, [0]))[1:]), np.nan)
+        return self.values[name][good]
+
+
+class Check(NamedTuple):
+    """One comparison. It passes if its miss is at most 1."""
+
+    place: str
+    predicted: str
+    measured: float
+    miss: float  # in units of the tolerance
+
+
+def near(place: str, predicted: float, runs: Any, slack: float, errors: float = 3) -> Check:
+    """Check that a mean lies within some standard errors plus a slack of its prediction."""
+    values = np.atleast_1d(runs)
+    error = values.std(ddof=1) / math.sqrt(values.size) if values.size > 1 else 0
+    miss = abs(values.mean() - predicted) / (errors * error + slack + 1e-300)
+    return Check(place, f"{predicted:.4g}", float(values.mean()), float(miss))
+
+
+def below(place: str, measured: float, limit: float) -> Check:
+    """Check an upper limit."""
+    return Check(place, f"< {limit:.4g}", measured, measured / limit)
+
+
+def above(place: str, measured: float, limit: float) -> Check:
+    """Check a lower limit."""
+    return Check(place, f"> {limit:.4g}", measured, limit / (measured + 1e-300))
+
+
+class Evidence:
+    """The large enough points and the fits of some studies."""
+
+    def __init__(self) -> None:
+        self._points: dict[str, dict[str, Point]] = defaultdict(dict)
+        #: Each fitted curve's place, its first point's problem, the study's `fit`, and the result.
+        self.fits: list[tuple[str, dict[str, Any], dict[str, Any], Record]] = []
+
+    def add(self, summary: Record, settings: dict[str, Any], fit: Record | None) -> None:
+        """Take one study. A point that several studies share counts once."""
+        if "axes" not in settings:
+            return
+        axes, texts = settings["axes"], np.asarray(summary["settings"])
+
+        def place(index: tuple[int, ...], skip: str = "") -> str:
+            where = (
+                f"{axis}={summary[axis][i]}"
+                for axis, i in zip(axes, index, strict=True)
+                if axis != skip
+            )
+            return ", ".join([settings["name"], *where])
+
+        names = [
+            name
+            for name in summary
+            if name not in (*axes, "repeat") and not name.startswith("curve_")
+        ]
+        for index in np.ndindex(texts.shape):
+            point = json.loads(str(texts[index]))
+            if fit and not index[along := axes.index(settings["x"])]:
+                rest = index[:along] + index[along + 1 :]
+                result = {name: np.asarray(v)[rest] for name, v in fit.items() if name not in axes}
+                self.fits.append(
+                    (place(index, settings["x"]), point["problem"], settings["fit"], result)
+                )
+            repeats = np.sum(summary["status"][index] != "not run") if "status" in summary else 0
+            if repeats >= LEAST_REPEATS and point["problem"]["dim"] >= LEAST_DIM[settings["model"]]:
+                values = {name: np.asarray(summary[name])[index] for name in names}
+                if values["theory_status"] in ("converged", "competing minima"):
+                    seed = settings["config"].get("seed", 0)
+                    found = Point(place(index), point["problem"], point["training"], values, seed)
+                    self._points[settings["model"]].setdefault(values["key"][0], found)
+
+    def points(self, model: str) -> list[Point]:
+        """Return one model's points."""
+        return list(self._points[model].values())
+
+
+def alike(points: Iterable[Point], *free: str) -> Iterator[list[Point]]:
+    """Group points whose problems differ only in the given settings."""
+    groups = defaultdict(list)
+    for point in points:
+        groups[json.dumps({k: v for k, v in point.problem.items() if k not in free})].append(point)
+    return (group for group in groups.values() if len(group) > 1)
+
+
+class Row(NamedTuple):
+    """A claim's verdict, with the comparison that came closest to failing or failed worst."""
+
+    claim: "Claim"
+    verdict: str
+    passed: int
+    total: int
+    worst: Check | None
+
+
+class Claim(NamedTuple):
+    """A statement, and the comparisons that could refute it."""
+
+    statement: str
+    source: str
+    tolerance: str
+    origin: str
+    checks: Callable[[Evidence], Iterable[Check]]
+
+    def judge(self, evidence: Evidence) -> Row:
+        """The claim holds only if every comparison passes."""
+        checks = list(self.checks(evidence))
+        if not checks:
+            return Row(self, "not tested", 0, 0, None)
+        passed = sum(check.miss <= 1 for check in checks)
+        worst = max(checks, key=lambda check: math.inf if math.isnan(check.miss) else check.miss)
+        return Row(self, "holds" if passed == len(checks) else "fails", passed, len(checks), worst)

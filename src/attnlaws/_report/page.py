@@ -1,0 +1,99 @@
+"""The HTML report: one file, with its figures inside, that needs no network."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import yaml
+
+from attnlaws import _files as files
+from attnlaws._quantities import Record
+from attnlaws._report.claims import check_claims
+from attnlaws._report.claims.evidence import LEAST_DIM, LEAST_REPEATS, Evidence
+
+_HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
+_MOST_FITS = 12
+
+
+def _reading(summary: Record, settings: dict[str, Any], fit: Record | None) -> list[str]:
+    """Return a few sentences on a study, computed from its results."""
+    if "reading" in summary:
+        return summary["reading"].splitlines()
+    solved = np.ravel(summary["theory_status"])
+    lines = [f"Theory: {np.sum(solved == 'converged')} of {solved.size} points converged."]
+    for flag, words in (
+        ("competing_minima", "have competing minima"),
+        ("inexact", "are marked inexact"),
+    ):
+        if count := np.sum(summary.get(f"theory_{flag}", 0)):
+            lines[0] += f" {count} {words}."
+    if "status" in summary:
+        good, name = summary["status"] == "converged", _HEADLINE[settings["model"]]
+        lines.append(
+            f"Simulation: {good.sum()} of {np.sum(summary['status'] != 'not run')} runs converged."
+        )
+        usable = good.any(axis=-1) & (np.asarray(summary["theory_status"]) == "converged")
+        if usable.any():
+            means = (
+                np.where(good, summary[name], 0).sum(axis=-1)[usable] / good.sum(axis=-1)[usable]
+            )
+            predicted = np.asarray(summary[f"theory_{name}"])[usable]
+            gaps = np.abs(means - predicted)
+            lines[-1] += (
+                f" Their mean {name.replace('_', ' ')} is {gaps.mean():.2g} from the theory "
+                f"on average, and at most {gaps.max():.2g}, where the theory gives {predicted[gaps.argmax()]:.3g}."
+            )
+    return lines + (_fit_lines(fit, settings) if fit else [])
+
+
+def _fit_lines(fit: Record, settings: dict[str, Any]) -> list[str]:
+    axes, lines = [axis for axis in settings["axes"] if axis != settings["x"]], []
+    for index in list(np.ndindex(np.shape(fit["law_exponent"])))[:_MOST_FITS]:
+        one = {name: np.asarray(values)[index] for name, values in fit.items() if name not in axes}
+        parts = [f"{axis} = {fit[axis][i]}" for axis, i in zip(axes, index, strict=True)]
+        for prefix, source in (("theory_", "theory"), ("", "training")):
+            if one.get(f"{prefix}identified"):
+                value, low, high = (one[f"{prefix}exponent{end}"] for end in ("", "_low", "_high"))
+                parts.append(f"{source} {value:.3f} (95% interval {low:.3f} to {high:.3f})")
+            elif f"{prefix}reason" in one:
+                parts.append(f"{source} not identified ({one[f'{prefix}reason']})")
+        parts += [f"law {one['law_exponent']:.3f}"] if np.isfinite(one["law_exponent"]) else []
+        lines.append(f"Exponent: {'; '.join(parts)}.")
+    return lines
+
+
+def write_page(folders: Sequence[Path], last_line: str, output: Path) -> None:
+    """Write the report on the studies in the given folders."""
+    evidence, studies = Evidence(), []
+    for folder in folders:
+        summary, settings = files.read(folder / "summary.nc")
+        fit = files.read(folder / "fit.nc")[0] if settings.get("fit") else None
+        evidence.add(summary, settings, fit)
+        config = {key: value for key, value in settings["config"].items() if key != "description"}
+        text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        pictures = sorted((folder / "figures").glob("*.png"))
+        studies.append(
+            {
+                "name": settings["name"],
+                "description": settings["description"],
+                "reading": _reading(summary, settings, fit),
+                "settings": text.replace("'", ""),
+                "figures": {
+                    path.stem: base64.b64encode(path.read_bytes()).decode() for path in pictures
+                },
+            }
+        )
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("attnlaws", "_report"), autoescape=True
+    )
+    page = templates.get_template("page.html").render(
+        studies=studies,
+        rows=check_claims(evidence),
+        least_dim=LEAST_DIM,
+        least_repeats=LEAST_REPEATS,
+    )
+    with files.replacing(output) as temporary:
+        temporary.write_text(f"{page}\n{last_line}", encoding="utf-8")

@@ -1,0 +1,125 @@
+"""The two-variable law L = floor + A·N^(−a) + B·D^(−b), by a summed Huber loss on log L."""
+
+import itertools
+import math
+
+import numpy as np
+
+from attnlaws._arrays import Real
+from attnlaws._quantities import Record
+from attnlaws._scaling.fit import WIDEST_INTERVAL
+
+HUBER_WIDTH = 1e-3
+_RESAMPLES = 400
+_LEAST_POINTS = 10
+
+
+def _model(theta: Real, log_x: Real) -> tuple[Real, Real]:
+    """Return log L and its gradient, for each row (log floor, log A, log B, a, b) of theta."""
+    terms = theta[:, None, :3] - np.pad(theta[:, None, 3:] * log_x, ((0, 0), (0, 0), (1, 0)))
+    top = terms.max(axis=2, keepdims=True)
+    shares = np.exp(terms - top)
+    total = shares.sum(axis=2, keepdims=True)
+    shares /= total
+    return (top + np.log(total))[..., 0], np.concatenate([shares, -shares[..., 1:] * log_x], axis=2)
+
+
+def _minimise(
+    theta: Real, counts: Real, log_x: Real, log_y: Real, widths: Real
+) -> tuple[Real, Real]:
+    """Run reweighted Levenberg–Marquardt on many starts or resamples at once.
+
+    SciPy's solvers take one problem at a time, which would make the intervals take seconds.
+    """
+
+    def loss(theta: Real, width: float) -> Real:
+        size = np.abs(_model(theta, log_x)[0] - log_y)
+        clipped = np.minimum(size, width)
+        return np.sum(counts * clipped * (size - clipped / 2), axis=1)
+
+    damping = np.full(len(theta), 1e-3)
+    for width in widths:
+        fitted, slopes = _model(theta, log_x)
+        miss = fitted - log_y
+        weighed = (slopes * (counts * width / np.maximum(np.abs(miss), width))[..., None]).swapaxes(
+            1, 2
+        )
+        step = np.linalg.solve(
+            weighed @ slopes + damping[:, None, None] * np.eye(5), -weighed @ miss[..., None]
+        )[..., 0]
+        # Reweighting takes steps that are too short near the end, so longer ones are tried too.
+        trials = np.array([theta + length * step.clip(-1, 1) for length in (0, 1, 4)])
+        losses = np.array([loss(trial, width) for trial in trials])
+        best = losses.argmin(axis=0)
+        theta = trials[best, np.arange(len(theta))]
+        damping = np.clip(damping * np.where(best, 0.3, 10), 1e-10, 1e3)
+    return theta, losses.min(axis=0)
+
+
+def _best_fit(log_x: Real, log_y: Real) -> Real:
+    starts = [
+        (*(log_y.mean() + np.log([floor, (1 - floor) / 2, (1 - floor) / 2])), a, b)
+        for floor, a, b in itertools.product((0.1, 0.5, 0.9), (0.1, 0.4, 1), (0.1, 0.4, 1))
+    ]
+    widths = np.append(np.geomspace(0.1, HUBER_WIDTH, 40), np.full(200, HUBER_WIDTH))
+    theta, losses = _minimise(np.array(starts), np.ones(log_y.size), log_x, log_y, widths)
+    return theta[[losses.argmin()]]
+
+
+def _hopeless(log_x: Real) -> str:
+    distinct = len(np.unique(log_x, axis=0))
+    if distinct < _LEAST_POINTS or min(np.unique(column).size for column in log_x.T) < 3:
+        return f"too few points: {_LEAST_POINTS} are needed, with 3 values of each variable"
+    if np.ptp(log_x, axis=0).min() < math.log(3):
+        return "narrow range: a variable spans less than a factor 3"
+    if np.abs(np.corrcoef(log_x.T)).min() > 0.999:
+        return "the two variables grow together, so their effects cannot be told apart"
+    return ""
+
+
+def fit_surface(x: Real, y: Real, at: Real | None) -> Record:
+    """Fit the law to x of shape (points, 2). Intervals come from a seeded bootstrap over points.
+
+    The band is given at the data's own points, followed by the point `at` if there is one.
+    """
+    band_x = x if at is None else np.vstack([x, at])
+    record: Record = dict.fromkeys(("floor", "scatter", "held_out_error"), math.nan)
+    record |= dict.fromkeys(("band", "band_low", "band_high"), np.full(len(band_x), np.nan))
+    record |= {"exponent": np.full(2, np.nan), "amplitude": np.full(2, np.nan), "band_x": band_x}
+    record |= {"exponent_low": np.zeros(2), "exponent_high": np.full(2, np.inf)}
+    record |= {"points": y.size, "identified": False}
+    if reason := _hopeless(np.log(x)):
+        return record | {"reason": reason}
+    centre = np.log(x).mean(axis=0)
+    log_x, log_y, rng = np.log(x) - centre, np.log(y), np.random.default_rng(0)
+    theta = _best_fit(log_x, log_y)
+    counts = rng.multinomial(y.size, np.full(y.size, 1 / y.size), _RESAMPLES).astype(float)
+    # Each resample starts with a wide Huber loss, or it would stick at the full fit's kinks.
+    widths = np.append(np.geomspace(0.1, HUBER_WIDTH, 15), np.full(25, HUBER_WIDTH))
+    chunks = np.array_split(counts, min(1 + counts.size // 2**18, _RESAMPLES))
+    resampled = np.vstack(
+        [_minimise(theta.repeat(len(c), 0), c, log_x, log_y, widths)[0] for c in chunks]
+    )
+    low, high = np.quantile(resampled[:, 3:], [0.025, 0.975], axis=0)
+    miss = log_y - _model(theta, log_x)[0][0]
+    scatter = math.sqrt(miss @ miss / (y.size - 5))
+    record |= {"exponent_low": low, "exponent_high": high, "scatter": scatter}
+    if np.any(high > WIDEST_INTERVAL * low) or low.min() < 1e-3:
+        ranges = " and ".join(f"{a:.3g} to {b:.3g}" for a, b in zip(low, high, strict=True))
+        return record | {"reason": f"the data allow exponents from {ranges}"}
+
+    there = np.log(band_x) - centre
+    draws = _model(resampled, there)[0] + scatter * rng.standard_normal((_RESAMPLES, 1))
+    record["band_low"], record["band_high"] = np.exp(np.quantile(draws, [0.025, 0.975], axis=0))
+    kept = log_x.sum(axis=1) <= np.quantile(log_x.sum(axis=1), 0.8)
+    if not kept.all() and not _hopeless(log_x[kept]):
+        predicted = _model(_best_fit(log_x[kept], log_y[kept]), log_x[~kept])[0]
+        record["held_out_error"] = np.abs(np.expm1(predicted - log_y[~kept])).max()
+    return record | {
+        "identified": True,
+        "reason": "",
+        "exponent": theta[0, 3:],
+        "floor": math.exp(theta[0, 0]),
+        "amplitude": np.exp(theta[0, 1:3] + theta[0, 3:] * centre),
+        "band": np.exp(_model(theta, there)[0][0]),
+    }

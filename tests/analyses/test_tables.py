@@ -1,0 +1,188 @@
+import json
+
+import numpy as np
+import openpyxl
+import pytest
+from click.testing import CliRunner
+
+from attnlaws import _files as files
+from attnlaws import load
+from attnlaws._cli import main
+from attnlaws._readers import sheets
+from attnlaws._readers.tables import read_columns
+
+ROWS = [
+    (1_000_000, 2.5),
+    (2_000_000, 2.125),
+    (4_000_000, 1.85),
+    (8_000_000, 1.66),
+    (16_000_000, 1.52),
+    (64_000_000, 1.35),
+]
+
+
+def table(row="{x},{y}", header="n,loss", end="\n"):
+    return (
+        end.join(
+            [
+                header,
+                *(row.format(x=x, y=y, m=x // 10**6, c=str(y).replace(".", ",")) for x, y in ROWS),
+            ]
+        )
+        + end
+    )
+
+
+FORMS = {
+    "clean": table(),
+    "semicolons with decimal commas": table("{x};{c}", "n;loss"),
+    "European thousands": table("{m}.000.000;{c}", "n;loss"),
+    "tabs": table("{x}\t{y}", "n\tloss"),
+    "BOM and CRLF": "\ufeff" + table(end="\r\n"),
+    "UTF-16": table("{x}\t{y}", "n\tloss").encode("utf-16"),
+    "Windows-1252": table("{x},{y},é", "n,loss,größe").encode("cp1252"),
+    "title rows": "Sweep of 3 May, final\nsep=,\n\n" + table(),
+    "empty rows": table(end="\n,\n\n"),
+    "letter case and spaces": table(" {x} , {y}", " N , LOSS "),
+    "exponents": table("{m}e6,{y}"),
+    "thousands": table('"{x:,}",{y}'),
+    "spaces in numbers": table("{m} 000 000,{y}"),
+    "suffixes": table("{m}M,{y}"),
+    "other columns": table("run,{y},,{x},", "name,loss,,n,note"),
+}
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "curve.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_columns(path, ["n", "loss"], **options)
+
+
+@pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
+def test_tables_as_people_save_them(tmp_path, content):
+    assert read(tmp_path, content).values.tolist() == [list(row) for row in ROWS]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    for row in (
+        ["Results"],
+        [],
+        [None, "N", "Loss"],
+        [None, "1M", 2.5],
+        *([None, *row] for row in ROWS[1:]),
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "curve.xlsx")
+    return tmp_path / "curve.xlsx"
+
+
+def test_workbooks(workbook):
+    assert read_columns(workbook, ["n", "loss"]).values.tolist() == [list(row) for row in ROWS]
+    book = openpyxl.load_workbook(workbook)
+    book.copy_worksheet(book["Data"])
+    book.save(workbook)
+    with pytest.raises(ValueError, match="choose one with `sheet`"):
+        read_columns(workbook, ["n", "loss"])
+    assert len(read_columns(workbook, ["n", "loss"], sheet="data").values) == 6
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (table() + "5,\n", "row 8: loss is missing"),
+        (table() + "5,0\n", "row 8: loss is '0'; a scaling law needs positive"),
+        (table() + "5,nan\n", "row 8: loss is 'nan', which is no number"),
+        (table() + "Total,12\n", "row 8: n is 'Total'"),
+        (table() + "5m,1\n", "row 8: n is '5m'"),
+        (table() + "1,000,1.5\n", "row 8: has more cells than the header"),
+        (table() + '5,"1\n6,1\n', "check the quotes"),
+        ("n;loss\n1.000;3\n2.000;2\n", "row 2: n is '1.000', which may be 1 or 1000"),
+        ('n,loss\n10,"1,250"\n', "row 2: loss is '1,250', which may be 1250 or 1.25"),
+        ("n;loss\n10;1,5\n20;1.25\n30;1,1\n", "row 3: loss is '1.25'"),
+        (table(header="n,los"), r"no column 'loss'; it has \['n', 'los'\]"),
+        (table("{x},{y},{y}", "n,loss,Loss"), "two columns named 'loss'"),
+        ("n,loss\n", "no rows to fit"),
+        ("", "is empty"),
+        ("n,loss\n" + "1,1\n" * sheets.MAX_ROWS, "limit of 20,000 rows"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_what_is_wrong_is_named_with_its_row(tmp_path, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, content)
+
+
+def test_an_ambiguity_can_be_settled(tmp_path):
+    assert read(tmp_path, "n;loss\n1.000;3\n", decimal=",").values.tolist() == [[1000, 3]]
+
+
+def test_filtered_rows_are_counted(tmp_path):
+    found = read(tmp_path, table("{x},{y},1.0", "n,loss,train") + "9,,0\n", where={"Train": "1"})
+    assert (len(found.values), found.notes) == (6, ["1 rows left out because Train is not 1"])
+
+
+@pytest.fixture
+def summary(tmp_path):
+    status = np.full((6, 2), "converged", object)
+    status[0, 1] = "not converged"
+    x, y = np.transpose(ROWS)
+    content = {
+        "n": (("n",), x),
+        "loss": (("n", "repeat"), np.transpose([y, y])),
+        "status": (("n", "repeat"), status),
+    }
+    files.write(tmp_path / "summary.nc", content, {})
+    return tmp_path / "summary.nc"
+
+
+def test_our_own_files_leave_out_unconverged_runs_with_a_note(summary):
+    found = read_columns(summary, ["n", "loss"])
+    assert (len(found.values), found.notes) == (
+        11,
+        ["1 rows left out because status is not converged"],
+    )
+
+
+def test_damaged_tables_give_a_result_or_a_clear_error(tmp_path, workbook, summary, damaged):
+    (tmp_path / "curve.csv").write_text(table())
+    for path in (tmp_path / "curve.csv", workbook, summary):
+        assert damaged(path, lambda path=path: read_columns(path, ["n", "loss"])) > 15
+
+
+def fit(tmp_path, content, *options):
+    (tmp_path / "curve.csv").write_text(content)
+    words = [
+        "fit",
+        str(tmp_path / "curve.csv"),
+        "--x",
+        "n",
+        "--y",
+        "loss",
+        "--output",
+        str(tmp_path / "out"),
+        *options,
+    ]
+    return CliRunner().invoke(main, words, catch_exceptions=False).stdout
+
+
+def test_the_order_of_rows_does_not_matter_and_x_may_repeat(tmp_path):
+    header, *rows = table().splitlines()
+    clean, shuffled, doubled = (
+        json.loads(fit(tmp_path, "\n".join([header, *lines]), "--json"))
+        for lines in (rows, rows[::-1], rows * 2)
+    )
+    assert clean == shuffled
+    assert doubled["exponent"] == pytest.approx(clean["exponent"], rel=1e-6)
+
+
+def test_names_from_a_file_stay_text(tmp_path):
+    names = [r"$\frac{$", "=1+1", "<b>\x1b[2J模型"]
+    rows = [f"{x},{y},{name}" for i, name in enumerate(names) for x, y in ROWS[i:]]
+    output = fit(tmp_path, "\n".join(["n,loss,run", *rows]), "--by", "run")
+    assert "\x1b" not in output
+    assert load(tmp_path / "out/summary.nc").group.values.tolist() == names
+    assert (tmp_path / "out/fit.png").stat().st_size > 10_000
