@@ -4,7 +4,17 @@ import importlib
 import os
 import sys
 
-NAMES = ("theory", "training", "memory", "pooling", "sweeps", "workflow", "robustness")
+NAMES = (
+    "theory",
+    "training",
+    "memory",
+    "pooling",
+    "checkpoint",
+    "intervals",
+    "sweeps",
+    "workflow",
+    "robustness",
+)
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 
 from attnlaws import AttentionProblem
@@ -27,18 +28,19 @@ def objective_of(problem: AttentionProblem) -> Objective:
 
 def step_costs(problem: AttentionProblem, case: str) -> None:
     plain = plain_adam(problem, 0)
-    baseline = seconds(lambda: next(plain), 25)
-    with torch.inference_mode():
-        objective = objective_of(problem)
-        steps = iterate(objective, 0, Training())
-        matrix = next(steps).matrix
-        own = seconds(lambda: next(steps), 25)
+    objective = objective_of(problem)
+    steps = iterate(objective, 0, Training())
+    matrix = next(steps).matrix
 
-        def bare() -> None:
-            for chunk in objective.loss.chunks:
-                product(chunk.basis[0], product(matrix, chunk.basis[0]).T)
+    def bare() -> None:
+        for chunk in objective.loss.chunks:
+            product(chunk.basis[0], product(matrix, chunk.basis[0]).T)
 
-        products = seconds(bare, 25)
+    # Taking turns keeps a slow spell of the machine from favouring one of them.
+    works = (lambda: next(plain), torch.inference_mode()(lambda: next(steps)), bare)
+    baseline, own, products = np.min(
+        [[seconds(work, 4) for work in works] for _ in range(5)], axis=0
+    )
     report(
         f"{case}: baseline step / Adam step",
         baseline / own,

@@ -4,19 +4,6 @@ import pytest
 
 
 @pytest.fixture
-def needs_hub():
-    def check(model):
-        from huggingface_hub import hf_hub_download
-
-        try:
-            hf_hub_download(model, "config.json")
-        except Exception as error:
-            pytest.skip(f"{model} cannot be downloaded here: {type(error).__name__}")
-
-    return check
-
-
-@pytest.fixture
 def damaged():
     """Damage a file in 60 seeded ways, and return how many were refused. Only ValueError may come."""
 

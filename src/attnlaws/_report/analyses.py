@@ -23,9 +23,7 @@ def head_map(result: xr.Dataset) -> Figure:
         "bulk_distance": "distance of the bulk from the null",
     }
     for axes, (name, label) in zip(row, labels.items(), strict=True):
-        figure.colorbar(
-            axes.imshow(result[name], aspect="auto", cmap="cividis", vmin=0), label=label
-        )
+        figure.colorbar(axes.imshow(result[name], aspect="auto", cmap="cividis"), label=label)
         shown = np.arange(0, layers, 1 + layers // 20)
         axes.set_yticks(shown, result["layer_name"].values[shown])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from attnlaws._attention.training.objective import Objective, State
+from attnlaws._attention.training.products import product
 
 _MEMORY = 10
 _ROUNDING = 1e-6
@@ -69,11 +70,11 @@ def _direction(
     scaled = change
     if not objective.direct:
         # The curvature along a column of W grows with that column's squared length.
-        gram = variable.T @ variable
+        gram = product(variable.T, variable)
         typical = float(gram.diagonal().mean())
         gram.diagonal().add_(0.3 * typical + 1e-3 * objective.dim / objective.beta)
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
-        direction, scaled = direction @ inverse, change @ inverse
+        direction, scaled = product(direction, inverse), product(change, inverse)
     direction *= curvature / _dot(change, scaled)
     for (step, change, curvature), weight in zip(history, reversed(weights), strict=True):
         direction.add_(step, alpha=weight - _dot(change, direction) / curvature)

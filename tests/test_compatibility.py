@@ -1,0 +1,93 @@
+"""What a release has offered stays. Add to these lists; never change or remove an entry."""
+
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import attnlaws
+from attnlaws._analyses.settings import CheckpointSettings, CurveSettings, EmbeddingSettings
+from attnlaws._attention.problem import Training
+from attnlaws._cli import main
+from attnlaws._studies.config import Config, Fit, Range, Study
+from attnlaws._studies.runs import REVISIONS, Run
+
+STORED = Path(__file__).parent / "stored"
+SIGNATURES = {
+    "predict": "(problem, *, amp_steps=0)",
+    "simulate": "(problem, seed=0, training=None)",
+    "thresholds": "(problem)",
+    "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None)",
+    "analyze_checkpoint": "(path_or_model_id)",
+    "analyze_embeddings": "(array, mask=None, labels=None)",
+    "load": "(path)",
+}
+KEYS = {
+    attnlaws.AttentionProblem: "dim sample_ratio weight_decay target noise=0.0 tokens=2 "
+    "inverse_temperature=1.0 target_inverse_temperature=1.0 task=seq2lab "
+    "parametrization=factorized width_ratio=1.0 weight_decay_exponent=0.0",
+    attnlaws.PoolingProblem: "dim vocabulary samples length signal positions pooling=mean "
+    "table=centred subtract_mean=False ridge=1.0",
+    Training: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
+    "test_samples=20000 device=cpu",
+    Config: "version=1 studies batch_seconds=None memory_limit_gb=None",
+    Study: "model problem training={} sweep={} cases={} repeats=3 seed=0 theory_resolution=0 "
+    "theory_range=None fit=None figures=None description=",
+    Range: "from to points scale=linear",
+    Fit: "quantity=test_error shape=power_law window=all",
+    CheckpointSettings: "path",
+    CurveSettings: "path x y by=None where={} shape=None extrapolate_to=None decimal=None sheet=None",
+    EmbeddingSettings: "path mask=None labels=None",
+}
+FLAGS = {
+    "init": "folder",
+    "run": "arguments",
+    "ui": "--port",
+    "predict": "settings --model --json",
+    "fit": "path --x --y --by --where --shape --extrapolate-to --decimal --sheet --output --json",
+    "checkpoint": "path --output --json",
+    "embeddings": "path --mask --labels --output --json",
+}
+
+
+def test_public_names_and_signatures():
+    assert set(attnlaws.__all__) == {*SIGNATURES, "AttentionProblem", "PoolingProblem"}
+    for name, expected in SIGNATURES.items():
+        parameters = inspect.signature(getattr(attnlaws, name)).parameters.values()
+        assert (
+            str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters])) == expected
+        )
+
+
+@pytest.mark.parametrize("model", KEYS)
+def test_keys_and_defaults(model):
+    fields = model.model_fields.items()
+    assert [
+        (f.alias or name) + ("" if f.is_required() else f"={f.default}") for name, f in fields
+    ] == KEYS[model].split()
+
+
+def test_commands_and_flags():
+    assert {
+        name: " ".join(p.opts[0] for p in command.params) for name, command in main.commands.items()
+    } == FLAGS
+
+
+@pytest.mark.parametrize(("name", "expected"), json.loads((STORED / "v1.json").read_text()).items())
+def test_files_of_format_version_1_open_whole(name, expected):
+    """v1.json holds each variable's dimensions and its first and last value."""
+    stored = attnlaws.load(STORED / "v1" / name)
+    for variable, (dims, *ends) in expected.items():
+        assert list(stored[variable].dims) == dims
+        values = stored[variable].values.ravel().tolist()
+        np.testing.assert_equal(values[:1] + values[-1:], ends)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("v1/*-*-*.nc")), ids=lambda path: path.name)
+def test_stored_runs_keep_their_keys_at_their_revision(path, monkeypatch):
+    model, _, key = path.stem.split("-")
+    monkeypatch.setitem(REVISIONS, model, dict.fromkeys(REVISIONS[model], 1))
+    run = Run.from_settings(json.loads(attnlaws.load(path).attrs["settings"]))
+    assert key == (run.trained_key if "weights" in path.name else run.key)
