@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -25,6 +27,13 @@ studies:
     sweep: {sample_ratio: {from: 0.5, to: 2, points: POINTS}}
     repeats: 9
 """
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """These stages take minutes, over which wall time follows the machine's other load."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def stages(runs: int) -> dict[str, float]:
@@ -51,10 +60,10 @@ def stages(runs: int) -> dict[str, float]:
                 files.as_table(predicted if theory else simulated),
                 run.settings(),
             )
-    times["collecting"] = seconds(lambda: collect(store, "sweep", Path("summary.nc")))
+    times["collecting"] = cpu_seconds(lambda: collect(store, "sweep", Path("summary.nc")))
     Mirror(store).prepare()
-    times["syncing"] = seconds(Mirror(store).sync)
-    times["syncing with nothing new"] = seconds(Mirror(store).sync)
+    times["syncing"] = cpu_seconds(Mirror(store).sync)
+    times["syncing with nothing new"] = cpu_seconds(Mirror(store).sync)
     return times
 
 

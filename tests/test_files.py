@@ -67,3 +67,10 @@ def test_foreign_and_future_files_are_refused(tmp_path, attrs, cause):
     xr.Dataset({"a": 1}, attrs=attrs).to_netcdf(tmp_path / "other.nc")
     with pytest.raises(ValueError, match=cause):
         load(tmp_path / "other.nc")
+
+
+@pytest.mark.parametrize("reader", [load, files.read])
+def test_a_changed_number_is_noticed(path, reader):
+    path.write_bytes(path.read_bytes().replace(np.float64(1e-60).tobytes(), bytes(8)))
+    with pytest.raises(ValueError, match="checksum"):
+        reader(path)

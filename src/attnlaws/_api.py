@@ -13,7 +13,7 @@ from attnlaws._files import as_table, to_dataset
 from attnlaws._pooling.problem import PoolingProblem
 from attnlaws._quantities import Record
 from attnlaws._settings import fold_case
-from attnlaws._studies.batches import check_memory, machine_memory
+from attnlaws._studies.capacity import check_memory, machine_memory
 from attnlaws._studies.models import MODELS, Model
 from attnlaws._studies.runs import Run
 

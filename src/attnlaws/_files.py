@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -68,7 +69,7 @@ def _indexed(table: Table) -> Table:
 
 
 def _meaning(name: str, settings: Mapping[str, Any]) -> dict[str, str]:
-    plain = name.removeprefix("theory_").removeprefix("curve_")
+    plain = name if name in QUANTITIES else name.removeprefix("theory_").removeprefix("curve_")
     found = SCOPED.get(settings.get("model", ""), {}).get(plain) or QUANTITIES.get(plain)
     return {"long_name": found.meaning} if found else {}
 
@@ -97,13 +98,29 @@ def to_dataset(table: Table, settings: Mapping[str, Any]) -> "xr.Dataset":
     return xr.Dataset(variables, attrs=_attributes(settings))
 
 
+def _checksum(variables: Mapping[Any, Any]) -> int:
+    """HDF5 checks its own structure, but not the numbers in it."""
+    total = 0
+    for name in sorted(set(variables) - set(FIRST_INDEX)):
+        if (values := np.asarray(variables[name])).dtype.kind not in "UO":
+            total = zlib.crc32(values.tobytes(), total)
+    return total
+
+
+def _verify(path: Path, variables: Mapping[Any, Any], checksum: Any) -> None:
+    if checksum is not None and checksum != _checksum(variables):
+        raise DamagedFileError(f"{path} is damaged: its values do not match their checksum")
+
+
 def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
     """Write a netCDF4 file. Jobs do without xarray, whose import costs more than most writes."""
     import netCDF4
 
     # HDF5 reports a full disk obscurely or crashes on it, so it only ever writes to memory.
     file = netCDF4.Dataset("result", "w", memory=1)
-    file.setncatts(_attributes(settings))
+    file.setncatts(
+        _attributes(settings) | {"checksum": _checksum({k: v for k, (_, v) in table.items()})}
+    )
     created = []
     for name, (dims, values) in _indexed(table).items():
         values, attributes = np.asarray(values), _meaning(name, settings)
@@ -176,8 +193,9 @@ def read(path: Path) -> tuple[Record, dict[str, Any]]:
             if name not in FIRST_INDEX:
                 values = np.asarray(variable[...])
                 values = values.astype(bool) if values.dtype == np.int8 else values
-                record[name] = values if values.ndim else values.item()
-        return record, json.loads(file.settings)
+                record[name] = values
+        _verify(path, record, getattr(file, "checksum", None))
+        return {k: v if v.ndim else v.item() for k, v in record.items()}, json.loads(file.settings)
 
 
 def load(path: str | os.PathLike[str]) -> "xr.Dataset":
@@ -191,5 +209,7 @@ def load(path: str | os.PathLike[str]) -> "xr.Dataset":
     with _reading(path):
         dataset = xr.load_dataset(path, engine="netcdf4")
     _check_format(path, dataset.attrs.get("format_version"))
+    # The checksum is dropped, as it would not hold for a changed copy.
+    _verify(path, dataset.variables, dataset.attrs.pop("checksum", None))
     # Encodings remembered from one file silently truncate values after a concat and a save.
     return dataset.drop_encoding()

@@ -4,6 +4,9 @@ from typing import Any, NamedTuple
 
 #: Values by variable name. Numerical code returns these; storage and the API add the dimensions.
 Record = dict[str, Any]
+#: The statuses of results that may be drawn and tested. The second is theory that stalled on
+#: competing minima, but close to a solution.
+USABLE = ("converged", "competing minima")
 
 
 class Quantity(NamedTuple):
@@ -19,6 +22,7 @@ QUANTITIES = {
     "residual": Quantity("what was compared with the tolerance"),
     "status": Quantity("converged, not converged, competing minima, not run, or failed in ..."),
     "settings": Quantity("a point's problem and training, as JSON"),
+    "curve_x": Quantity("the x axis, at the finer points of the theory's lines"),
     "key": Quantity("name of the result's own file"),
     "seconds": Quantity("wall time of training"),
     # Attention: theory and training

@@ -186,3 +186,8 @@ def test_names_from_a_file_stay_text(tmp_path):
     assert "\x1b" not in output
     assert load(tmp_path / "out/summary.nc").group.values.tolist() == names
     assert (tmp_path / "out/fit.png").stat().st_size > 10_000
+
+
+def test_a_filter_does_not_merge_values_that_look_alike(tmp_path):
+    found = read(tmp_path, "n,loss,v\n1,2,3.1\n2,1,3.10\n", where={"v": "3.1"})
+    assert found.values.tolist() == [[1, 2]]

@@ -240,3 +240,8 @@ def test_exponents_once_every_mode_is_recovered(regime, decay, law):
     settings = {"weight_decay": decay, "target": power_law(0.75)}
     exponent = fitted_exponent(regime, np.geomspace(1e10, 1e15, 11), **settings)
     assert exponent == pytest.approx(law, abs=0.07)
+
+
+def test_an_infinite_error_is_not_given_as_a_number():
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        assert not predict(attention(0.25, 0, parametrization="direct")).converged

@@ -98,6 +98,8 @@ REFUSED = [
     (SMALL + "batch_seconds: 1,5\n", "line 10: batch_seconds: has a comma; write 1.5 or 15"),
     (edited("learning_curve", "curve"), "'curve' is no figure; choose from learning_curve"),
     (edited("learning_curve", "scaling"), "scaling needs a fit"),
+    (edited("learning_curve", "emergence"), "emergence needs a target other than Wishart"),
+    (edited("learning_curve", "regimes"), "regimes needs its own axis of numbers for weight_decay"),
     (edited("small:", "../up:"), "cannot be a folder"),
     (edited("small:", "a; rm b:"), "cannot be a folder"),
     (edited("version: 1", "version: 2"), "version: should be less than or equal to 1"),

@@ -97,3 +97,21 @@ def test_batches_hold_each_run_once_evenly_and_with_bounded_data():
     training = [batch for batch in batches if not batch.is_theory]
     assert max(batch.data for batch in training) < 1.2e9
     assert max(batch.seconds for batch in training) < 1.2 * min(batch.seconds for batch in training)
+
+
+def test_higher_layers_change_only_what_they_name():
+    text = SMALL.replace("dim: 16", "sample_ratio: 9").replace(
+        "sample_ratio: [0.2, 0.5, 1]",
+        "samples_per_dim: [10], dim: {from: 10, to: 40, points: 4, scale: log}",
+    )
+    extra = "    cases: {quick: {training: {solver: lbfgs}}}\n"
+    extra += "    theory_resolution: 1\n    theory_range: [1e-3, 10]"
+    study = plan(text + extra).studies["small"]
+    first = study.simulations[0][0]
+    assert study.axes["dim"] == [10, 16, 25, 40]
+    assert (first.problem.sample_ratio, first.training.solver, first.training.test_samples) == (
+        1,
+        "lbfgs",
+        2000,
+    )
+    assert study.curve_x[0] == 1e-3  # Too few samples to train on, but the theory has an answer.

@@ -48,7 +48,7 @@ def test_every_figure_appears_in_a_self_contained_report(tmp_path):
     assert drawn == {(model, figure) for model, figures in FIGURES.items() for figure in figures}
 
     project = Project(tmp_path, yaml.safe_dump({"studies": studies}, sort_keys=False))
-    assert "Warning" not in project.run()
+    assert not re.search("Warning|could not be drawn", project.run())
     page = (project.results / "report.html").read_text()
     assert (
         page.count('src="data:image/png')

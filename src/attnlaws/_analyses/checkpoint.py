@@ -30,6 +30,8 @@ def _heads(layer: Layer) -> Iterator[_Head]:
 
 
 def _own_head(path: Path) -> _Head:
+    if not path.is_file():
+        raise ValueError(f"cannot read {path}: no such file")
     record, settings = files.read(path)
     if "weights" in settings:  # A run's result names the file with its matrix.
         record, settings = files.read(path.parents[1] / "weights" / Path(settings["weights"]).name)

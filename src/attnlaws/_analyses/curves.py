@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 
 from attnlaws import _files as files
-from attnlaws._analyses.settings import CurveSettings
+from attnlaws._analyses.settings import SHAPE_NAMES, TWO_VARIABLES, CurveSettings
 from attnlaws._quantities import Record
 from attnlaws._scaling.fit import band_positions, compare_shapes, fit_curve, positive_values
 from attnlaws._scaling.shapes import SHAPES
 from attnlaws._scaling.surface import fit_surface
 
-TWO_VARIABLES = "two_variable"
 MAX_GROUPS = 200
 
 
 def fit_arrays(x: Any, y: Any, shape: str, extrapolate_to: Any) -> files.Table:
     """Fit one curve or surface."""
-    if shape not in (*SHAPES, TWO_VARIABLES):
-        raise ValueError(f"shape is {shape!r}; choose from {', '.join([*SHAPES, TWO_VARIABLES])}")
+    if shape not in SHAPE_NAMES:
+        raise ValueError(f"shape is {shape!r}; choose from {', '.join(SHAPE_NAMES)}")
     count = 2 if shape == TWO_VARIABLES else 1
     y, end = positive_values(y, "y"), None
     if count == 2 and (np.ndim(x) != 2 or np.shape(x)[1] != 2):

@@ -5,9 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from attnlaws._scaling.shapes import SHAPES
 from attnlaws._settings import AnyCase, Positive, Settings
 
-SHAPE_NAMES = ("plain", "power_law", "saturating", "broken", "two_variable")
+TWO_VARIABLES = "two_variable"
+SHAPE_NAMES = (*SHAPES, TWO_VARIABLES)
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
@@ -49,7 +51,7 @@ class CurveSettings(AnalysisSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.shape and (self.shape == "two_variable") != (len(self.x) == 2):
+        if self.shape and (self.shape == TWO_VARIABLES) != (len(self.x) == 2):
             raise ValueError(
                 "two x columns go with the shape two_variable, and one with the others"
             )

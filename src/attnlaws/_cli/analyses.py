@@ -31,7 +31,8 @@ def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
     folder = output or Path("results", "analyses", f"{kind}-{name}")
     files.write(folder / "summary.nc", table, settings)
     result = files.to_dataset(table, settings)
-    draw_study(result, None, folder)
+    for figure, reason in draw_study(result, None, folder).items():
+        click.echo(f"Warning: the figure {figure} {reason}", err=True)
     if as_json:
         print_json(result)
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from attnlaws._bundle import workflow_folder
-from attnlaws._studies.batches import machine_memory
+from attnlaws._studies.capacity import machine_memory
 from attnlaws._studies.document import read_document
 from attnlaws._studies.lock import lock_results
 from attnlaws._studies.store import Store

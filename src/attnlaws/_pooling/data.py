@@ -8,6 +8,9 @@ from attnlaws._arrays import Real
 from attnlaws._pooling.problem import PoolingProblem
 from attnlaws._quantities import Record
 
+#: A vocabulary up to this size may have all its token products tabulated, in at most 600 MB.
+LARGEST_GRAM = 12_000
+
 
 class Stream(IntEnum):
     """Independent random streams of one seed. A sweep over the pooling sees the same data."""

@@ -5,14 +5,12 @@ import scipy.linalg
 import scipy.sparse
 
 from attnlaws._arrays import Real
-from attnlaws._pooling.data import Stream, draw_sequences, draw_table
+from attnlaws._pooling.data import LARGEST_GRAM, Stream, draw_sequences, draw_table
 from attnlaws._pooling.problem import CausalAttention, PoolingProblem
 from attnlaws._pooling.weights import fixed_weights
 from attnlaws._quantities import Record
 
 _CHUNK_VALUES = 2**22
-#: A vocabulary up to this size may have all its token products tabulated, in at most 600 MB.
-LARGEST_GRAM = 12_000
 
 
 def sequence_weights(problem: PoolingProblem, table: Real, tokens: Real) -> Real:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,12 +61,15 @@ def _find(path: Path, wanted: Sequence[str], sheet: str | None) -> tuple[str, li
     return found[0]
 
 
-def _same(cell: Any, wanted: str) -> bool:
-    """Compare as text in any case, or as numbers."""
-    first, second = (
-        {parse_number(_text(v), mark) for mark in ".,"} - {None} for v in (cell, wanted)
-    )
-    return _name(cell) == _name(wanted) or bool(first & second)
+def _matches(cells: list[Any], wanted: str, decimal: str) -> list[bool]:
+    """Compare as text in any case. Only if nothing matches, compare as numbers."""
+    as_text, number = [_name(cell) == _name(wanted) for cell in cells], parse_number(wanted, ".")
+    if any(as_text) or number is None:
+        return as_text
+    return [
+        (cell if type(cell) is float else parse_number(_text(cell), decimal)) == number
+        for cell in cells
+    ]
 
 
 def read_columns(
@@ -102,7 +106,8 @@ def read_columns(
     }
     notes = []
     for column, value in filters.items():
-        kept = [row for row in rows if _same(cell(row, column), value)]
+        mark = decimal or ("," if delimiter == ";" else ".")
+        kept = list(compress(rows, _matches([cell(row, column) for row in rows], value, mark)))
         if len(kept) < len(rows):
             notes.append(f"{len(rows) - len(kept)} rows left out because {column} is not {value}")
         rows = kept

@@ -49,13 +49,23 @@ ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
 }
 
 
-def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> None:
-    """Write each of a study's figures as PNG and PDF."""
-    settings = json.loads(summary.attrs["settings"])
+def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> dict[str, str]:
+    """Write each figure as PNG and PDF. Return the reasons for those that these data cannot give."""
+    settings, undrawn = json.loads(summary.attrs["settings"]), {}
+    model = settings["model"]
+    drawings = {
+        name: partial(draw, summary) for name, draw in ANALYSIS_FIGURES.get(model, {}).items()
+    }
+    drawings |= {
+        name: partial(FIGURES[model][name], View(summary, fit))
+        for name in settings.get("figures", ())
+    }
     folder.mkdir(parents=True, exist_ok=True)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # A user's names may be in any script.
-        for name, draw in ANALYSIS_FIGURES.get(settings["model"], {}).items():
-            save(draw(summary), folder / name)
-        for name in settings.get("figures", ()):
-            save(FIGURES[settings["model"]][name](View(summary, fit)), folder / name)
+        for name, draw in drawings.items():
+            try:
+                save(draw(), folder / name)
+            except (ValueError, LookupError, TypeError) as error:
+                undrawn[name] = f"could not be drawn ({type(error).__name__}: {error})"
+    return undrawn

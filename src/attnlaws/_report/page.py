@@ -44,7 +44,8 @@ def _reading(summary: Record, settings: dict[str, Any], fit: Record | None) -> l
             gaps = np.abs(means - predicted)
             lines[-1] += (
                 f" Their mean {name.replace('_', ' ')} is {gaps.mean():.2g} from the theory "
-                f"on average, and at most {gaps.max():.2g}, where the theory gives {predicted[gaps.argmax()]:.3g}."
+                f"on average, and at most {gaps.max():.2g}, "
+                f"where the theory gives {predicted[gaps.argmax()]:.3g}."
             )
     return lines + (_fit_lines(fit, settings) if fit else [])
 

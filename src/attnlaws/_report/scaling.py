@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from attnlaws._arrays import Real
 from attnlaws._attention.theory.regimes import Regime, law_exponent
+from attnlaws._quantities import USABLE
 from attnlaws._report.curves import draw_curve, explain
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
 from attnlaws._report.view import View, mean_and_error
@@ -164,7 +165,7 @@ def regimes(view: View) -> Figure:
             view.x_axis, "weight_decay", ...
         )
         x, rows = data[view.x_axis].values, _cell_edges(data["weight_decay"].values)
-        usable = data["theory_status"].isin(["converged", "competing minima"])
+        usable = data["theory_status"].isin(USABLE)
         slopes = _slopes(x, data["theory_excess_error"].where(usable).values)[1]
         mesh = left.pcolormesh(x, rows, slopes.T, cmap="viridis", vmin=0, vmax=2, rasterized=True)
         figure.colorbar(mesh, extend="both", label=_LOCAL_EXPONENT)

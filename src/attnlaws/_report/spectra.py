@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._arrays import Real
+from attnlaws._quantities import USABLE
 from attnlaws._report.style import COLOURS, legend, panels
 from attnlaws._report.view import Series, View, mean_and_error
 
@@ -53,7 +54,7 @@ def _attention_panel(axes: Axes, point: Series) -> None:
     def scaled(eigenvalues: Real) -> Real:
         return eigenvalues if direct else np.sqrt(np.maximum(eigenvalues, 0))
 
-    if "theory_density" in data and (data["theory_converged"] or data["theory_competing_minima"]):
+    if data["theory_status"].item() in USABLE:
         x = scaled(data["theory_density_at"].dropna("point").values)
         density = data["theory_density"].values[: x.size] * (1 if direct else 2 * x)
         axes.plot(x, density, color=COLOURS[1], label="theory")

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from attnlaws._arrays import Real
+from attnlaws._quantities import USABLE
 from attnlaws._report.style import MARKERS, SYMBOLS, colour, number
 
 
@@ -26,16 +27,14 @@ class Series:
     def x(self) -> Real:
         return np.asarray(self.data[self.x_axis].values, dtype=float)
 
-    def theory(self, name: str, fine: bool = True) -> tuple[Real, Real]:
+    def theory(self, name: str) -> tuple[Real, Real]:
         """Return x in rising order and a prediction; NaN where the theory has no answer."""
-        prefix = "curve_" if fine and "curve_x" in self.data else "theory_"
+        prefix = "curve_" if "curve_x" in self.data else "theory_"
         x = self.data["curve_x"].values if prefix == "curve_" else self.x
         order = np.argsort(x)
         if prefix + name not in self.data:
             return x[order], np.full(x.size, np.nan)
-        usable = self.data[f"{prefix}converged"]
-        if f"{prefix}competing_minima" in self.data:
-            usable = usable | self.data[f"{prefix}competing_minima"]
+        usable = self.data[f"{prefix}status"].isin(USABLE)
         return x[order], self.data[prefix + name].where(usable).values[order]
 
     def runs(self, name: str) -> xr.DataArray | None:

@@ -80,6 +80,7 @@ def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> Recor
             zip(("band", "band_low", "band_high"), np.exp(np.clip(logs, -700, 700)), strict=True)
         )
     if high > WIDEST_INTERVAL * low:
+        record |= {} if band_x is None else {"band": band_x * math.nan}
         return record | {"reason": f"the data allow any exponent from {low:.3g} to {high:.3g}"}
 
     end = profile.log_x.max(keepdims=True)

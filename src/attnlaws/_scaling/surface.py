@@ -24,9 +24,7 @@ def _model(theta: Real, log_x: Real) -> tuple[Real, Real]:
     return (top + np.log(total))[..., 0], np.concatenate([shares, -shares[..., 1:] * log_x], axis=2)
 
 
-def _minimise(
-    theta: Real, counts: Real, log_x: Real, log_y: Real, widths: Real
-) -> tuple[Real, Real]:
+def _minimise(theta: Real, log_x: Real, log_y: Real, widths: Real) -> tuple[Real, Real]:
     """Run reweighted Levenberg–Marquardt on many starts or resamples at once.
 
     SciPy's solvers take one problem at a time, which would make the intervals take seconds.
@@ -35,15 +33,13 @@ def _minimise(
     def loss(theta: Real, width: float) -> Real:
         size = np.abs(_model(theta, log_x)[0] - log_y)
         clipped = np.minimum(size, width)
-        return np.sum(counts * clipped * (size - clipped / 2), axis=1)
+        return np.sum(clipped * (size - clipped / 2), axis=1)
 
     damping = np.full(len(theta), 1e-3)
     for width in widths:
         fitted, slopes = _model(theta, log_x)
         miss = fitted - log_y
-        weighed = (slopes * (counts * width / np.maximum(np.abs(miss), width))[..., None]).swapaxes(
-            1, 2
-        )
+        weighed = (slopes * (width / np.maximum(np.abs(miss), width))[..., None]).swapaxes(1, 2)
         step = np.linalg.solve(
             weighed @ slopes + damping[:, None, None] * np.eye(5), -weighed @ miss[..., None]
         )[..., 0]
@@ -62,7 +58,7 @@ def _best_fit(log_x: Real, log_y: Real) -> Real:
         for floor, a, b in itertools.product((0.1, 0.5, 0.9), (0.1, 0.4, 1), (0.1, 0.4, 1))
     ]
     widths = np.append(np.geomspace(0.1, HUBER_WIDTH, 40), np.full(200, HUBER_WIDTH))
-    theta, losses = _minimise(np.array(starts), np.ones(log_y.size), log_x, log_y, widths)
+    theta, losses = _minimise(np.array(starts), log_x, log_y, widths)
     return theta[[losses.argmin()]]
 
 
@@ -78,7 +74,7 @@ def _hopeless(log_x: Real) -> str:
 
 
 def fit_surface(x: Real, y: Real, at: Real | None) -> Record:
-    """Fit the law to x of shape (points, 2). Intervals come from a seeded bootstrap over points.
+    """Fit the law to x of shape (points, 2). Intervals come from a seeded bootstrap of residuals.
 
     The band is given at the data's own points, followed by the point `at` if there is one.
     """
@@ -93,16 +89,17 @@ def fit_surface(x: Real, y: Real, at: Real | None) -> Record:
     centre = np.log(x).mean(axis=0)
     log_x, log_y, rng = np.log(x) - centre, np.log(y), np.random.default_rng(0)
     theta = _best_fit(log_x, log_y)
-    counts = rng.multinomial(y.size, np.full(y.size, 1 / y.size), _RESAMPLES).astype(float)
+    fitted = _model(theta, log_x)[0][0]
+    miss = log_y - fitted
+    scatter = math.sqrt(miss @ miss / (y.size - 5))
+    # This loss passes almost exactly through five points, whose residuals say nothing of the noise.
+    free = miss[np.argsort(np.abs(miss))[5:]]
+    targets = fitted + rng.choice(np.append(free, -free), (_RESAMPLES, y.size))
     # Each resample starts with a wide Huber loss, or it would stick at the full fit's kinks.
     widths = np.append(np.geomspace(0.1, HUBER_WIDTH, 15), np.full(25, HUBER_WIDTH))
-    chunks = np.array_split(counts, min(1 + counts.size // 2**18, _RESAMPLES))
-    resampled = np.vstack(
-        [_minimise(theta.repeat(len(c), 0), c, log_x, log_y, widths)[0] for c in chunks]
-    )
+    chunks = np.array_split(targets, min(1 + targets.size // 2**18, _RESAMPLES))
+    resampled = np.vstack([_minimise(theta.repeat(len(c), 0), log_x, c, widths)[0] for c in chunks])
     low, high = np.quantile(resampled[:, 3:], [0.025, 0.975], axis=0)
-    miss = log_y - _model(theta, log_x)[0][0]
-    scatter = math.sqrt(miss @ miss / (y.size - 5))
     record |= {"exponent_low": low, "exponent_high": high, "scatter": scatter}
     if np.any(high > WIDEST_INTERVAL * low) or low.min() < 1e-3:
         ranges = " and ".join(f"{a:.3g} to {b:.3g}" for a, b in zip(low, high, strict=True))

@@ -2,11 +2,9 @@
 
 import heapq
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from attnlaws._studies.runs import Run
 
@@ -70,20 +68,3 @@ def _balance(runs: list[Run], seconds: float, cores: int) -> list[Batch]:
         members += group.runs
         heapq.heapreplace(bins, (load + group.seconds, index, members))
     return [Batch(members) for _, _, members in bins if members]
-
-
-def machine_memory() -> float:
-    """Return the bytes of memory that this machine, or its container, allows."""
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = Path("/sys/fs/cgroup/memory.max")
-    text = limit.read_text().strip() if limit.is_file() else ""
-    return float(min(total, int(text)) if text.isdigit() else total)
-
-
-def check_memory(run: Run, limit: float) -> None:
-    """Refuse a run that cannot fit, before it takes any memory."""
-    if (needed := LIBRARY_MEMORY + run.cost.memory) > limit:
-        raise ValueError(
-            f"a run at dim {run.problem.dim} needs about {needed / 1e9:,.1f} GB of memory, "
-            f"but the limit is {limit / 1e9:,.1f} GB; use a smaller dim or fewer samples"
-        )

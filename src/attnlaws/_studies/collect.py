@@ -79,8 +79,16 @@ def _read(store: Store, path: Path) -> Record:
     for name, values in record.items():
         if QUANTITIES[name].dims == ("step",):
             record[name] = values[CURVE_STEPS[values.size > CURVE_STEPS]]
-    stalled = "competing minima" if record.get("competing_minima") else "not converged"
-    return record | {"status": "converged" if record["converged"] else stalled, "key": key}
+    return record | {"status": _status(record), "key": key}
+
+
+def _status(record: Record) -> str:
+    if record["converged"]:
+        return "converged"
+    close = record.get("competing_minima") and record["residual"] < 0.05
+    if close and record["matrix_error_uncertainty"] < 0.05 * record["matrix_error"]:
+        return "competing minima"
+    return "not converged"
 
 
 def _brief(record: Record) -> Record:
@@ -118,32 +126,3 @@ def _stack(
         name: ((*sizes, *QUANTITIES[name].dims), array.reshape((*sizes.values(), *array.shape[1:])))
         for name, array in arrays.items()
     }
-
-
-def finish(store: Store, name: str) -> None:
-    """Record that a study's views are complete, and which of its runs did not converge."""
-    folder = store.study(name)
-    summary, settings = files.read(folder / "summary.nc")
-    troubles = {}
-    for prefix in ("curve_", "theory_", "") if "axes" in settings else ():
-        status = np.asarray(summary.get(f"{prefix}status", "not run"))
-        axes = [
-            "curve_x" if prefix == "curve_" and a == settings["x"] else a for a in settings["axes"]
-        ]
-        for index in np.argwhere(~np.isin(status, ("converged", "competing minima", "not run"))):
-            at = tuple(index)
-            names = [*settings["axes"], "repeat"]
-            place = [
-                f"{n}={summary[a][i]}"
-                for n, a, i in zip(names, [*axes, "repeat"], at, strict=False)
-            ]
-            what = " ".join(["theory" if prefix else "run", *place])
-            troubles[str(np.asarray(summary[f"{prefix}key"])[at])] = f"{what}: {status[at]}"
-    views = [folder / "summary.nc", *(folder / "figures").glob("[!.]*")]
-    if settings.get("fit"):
-        views.append(folder / "fit.nc")
-    else:
-        (folder / "fit.nc").unlink(missing_ok=True)
-    sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in views}
-    stamp = {"digest": settings["digest"], "files": sizes, "troubles": troubles}
-    files.write_json(store.stamp(name), stamp)

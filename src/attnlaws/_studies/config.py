@@ -25,10 +25,13 @@ class Range(Settings):
             raise ValueError("scale: log needs positive values of from and to")
         return self
 
-    def values(self) -> list[float]:
+    def values(self, multiple_of: int | None) -> list[float]:
         """Return the values, rounded so that 0.1 in a range and 0.1 in a list are the same run."""
         space = np.geomspace if self.scale == "log" else np.linspace
-        return [float(f"{value:.12g}") for value in space(self.start, self.stop, self.points)]
+        values = space(self.start, self.stop, self.points).tolist()
+        if multiple_of:
+            return list(dict.fromkeys(multiple_of * round(value / multiple_of) for value in values))
+        return [float(f"{value:.12g}") for value in values]
 
 
 Axis = Annotated[

@@ -41,16 +41,23 @@ def _fit_line(line: xr.Dataset, x_axis: str, fit: dict[str, Any]) -> Record:
         "window_low": x[inside].min() if inside.any() else math.nan,
         "window_high": x[inside].max() if inside.any() else math.nan,
     }
+    means, counts, started = {}, {}, {}
     for prefix in ("theory_", ""):
-        if f"{prefix}status" not in line:
-            continue
-        status = line[f"{prefix}status"].values.reshape(x.size, -1)
-        missing = np.full(status.shape, np.nan)
-        values = np.reshape(np.asarray(line.get(prefix + fit["quantity"], missing)), status.shape)
-        good = (status == "converged") & inside[:, None]
-        mean = np.where(good, values, 0).sum(axis=1) / np.maximum(good.sum(axis=1), 1)
-        used = mean > 0
+        if f"{prefix}status" in line:
+            status = line[f"{prefix}status"].values.reshape(x.size, -1)
+            missing = np.full(status.shape, np.nan)
+            values = np.reshape(
+                np.asarray(line.get(prefix + fit["quantity"], missing)), status.shape
+            )
+            good = (status == "converged") & inside[:, None]
+            counts[prefix], started[prefix] = good.sum(axis=1), (status[inside] != "not run").sum()
+            means[prefix] = np.where(good, values, 0).sum(axis=1) / np.maximum(counts[prefix], 1)
+    common = np.all(
+        [inside, *(mean > 0 for prefix, mean in means.items() if started[prefix])], axis=0
+    )
+    for prefix, mean in means.items():
+        used = common & (mean > 0)
         result = fit_curve(x[used], mean[used], fit["shape"])
-        result["left_out"] = int((status[inside] != "not run").sum() - good[used].sum())
+        result["left_out"] = int(started[prefix] - counts[prefix][used].sum())
         record |= {prefix + name: value for name, value in result.items()}
     return record

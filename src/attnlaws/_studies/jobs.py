@@ -12,11 +12,9 @@ import numpy as np
 
 from attnlaws import _files as files
 from attnlaws._quantities import Record
+from attnlaws._studies.models.base import STORED_MODES
 from attnlaws._studies.runs import Run
 from attnlaws._studies.store import Store
-
-#: A study keeps this many of the predicted eigenvalues; `predict` returns all d.
-STORED_MODES = 4096
 
 log = logging.getLogger("attnlaws")
 

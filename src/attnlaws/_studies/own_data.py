@@ -10,7 +10,7 @@ from typing import Any
 from attnlaws._analyses.settings import ANALYSES, AnalysisSettings
 from attnlaws._studies.config import Study
 from attnlaws._studies.document import Document
-from attnlaws._studies.runs import REVISIONS, Run, digest
+from attnlaws._studies.runs import REVISIONS, VIEW_REVISION, Run, digest
 from attnlaws._studies.validation import validate
 
 # A larger file is known by its size and time, as hashing it on each run would be slow.
@@ -55,7 +55,7 @@ class AnalysisPlan:
             inputs,
             REVISIONS[self.study.model],
         ]
-        return content | {"config": config, "digest": digest(identity)}
+        return content | {"config": config, "digest": digest([identity, VIEW_REVISION])}
 
 
 def plan_analysis(document: Document, name: str, study: Study) -> AnalysisPlan:

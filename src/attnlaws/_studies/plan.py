@@ -14,11 +14,11 @@ from attnlaws._studies.config import MAX_RUNS, Config, Range, Study
 from attnlaws._studies.document import Document, Place
 from attnlaws._studies.models import MODELS
 from attnlaws._studies.own_data import AnalysisPlan, plan_analysis
-from attnlaws._studies.runs import Run, digest
+from attnlaws._studies.runs import VIEW_REVISION, Run, digest
 from attnlaws._studies.validation import validate
 
-#: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
-VIEW_REVISION = 1
+#: Settings whose ranges are rounded, each to a multiple of this.
+_WHOLE_NUMBERS = {"dim": 1, "tokens": 1, "samples": 1, "length": 1, "vocabulary": 2}
 #: How many iterations of state evolution a study that uses message passing gets.
 AMP_STEPS = 16
 
@@ -152,12 +152,14 @@ class _Planner:
         for path, axis in study.sweep.items():
             if path in ("case", "repeats"):
                 raise document.error((*self.place, "sweep", path), "cannot be swept; use cases")
-            self.axes[path] = axis.values() if isinstance(axis, Range) else axis
+            self.axes[path] = (
+                axis.values(_WHOLE_NUMBERS.get(path)) if isinstance(axis, Range) else axis
+            )
 
     def most_runs(self) -> int:
         return math.prod(map(len, self.axes.values())) * (1 + self.study.repeats)
 
-    def _point(self, choice: dict[str, Any]) -> _Point:
+    def _point(self, choice: dict[str, Any], simulated: bool) -> _Point:
         """Validate the base settings, overridden by one case and then by one value per axis."""
         changes: dict[str, tuple[Any, Place]] = {
             path: (value, ("cases", choice["case"], path))
@@ -176,6 +178,10 @@ class _Planner:
                 (*self.place, "problem", key), "belongs beside problem, not in it"
             )
         for path, (value, _) in changes.items():
+            if path == "training" and isinstance(value, dict):
+                value = values["training"] | value
+            if path in self.model.ratio_units and "sample_ratio" not in changes:
+                values.pop("sample_ratio", None)
             values = assign(values, path, value)
 
         def origin(place: Place) -> Place:
@@ -208,16 +214,16 @@ class _Planner:
         for unit in units:
             ratio = getattr(extras, unit) / self.model.ratio_units[unit](point)
             point = point.replace(sample_ratio=float(f"{ratio:.12g}"))
-        if extras.repeats:
+        if extras.repeats and simulated:
             try:
                 self.model.check(point)
             except ValueError as error:
                 raise self.document.error((*self.place, "problem"), str(error)) from None
         return _Point(point, training, extras)
 
-    def _points(self, axes: dict[str, list[Any]]) -> list[_Point]:
+    def _points(self, axes: dict[str, list[Any]], simulated: bool = True) -> list[_Point]:
         choices = itertools.product(*axes.values())
-        return [self._point(dict(zip(axes, choice, strict=True))) for choice in choices]
+        return [self._point(dict(zip(axes, choice, strict=True)), simulated) for choice in choices]
 
     def _labels(self, points: list[_Point]) -> dict[str, list[Any]]:
         """Return each axis as validated numbers, or as text if any of its values is no number."""
@@ -242,7 +248,7 @@ class _Planner:
         axes = self._labels(points)
         numeric = [path for path, values in axes.items() if not isinstance(values[0], str)]
         x = next((path for path in (*model.x_axes, *numeric) if path in numeric), None)
-        self._check_views(x)
+        self._check_views(x, numeric, points)
         steps = AMP_STEPS * any(point.training.solver == "amp" for point in points)
         curve_x, curve = [], []
         if x and study.theory_resolution:
@@ -250,7 +256,7 @@ class _Planner:
             if len(curve_x) * len(points) / len(axes[x]) > MAX_RUNS:
                 problem = f"asks for more than the limit of {MAX_RUNS:,} runs"
                 raise self.document.error((*self.place, "theory_resolution"), problem)
-            curve = self._points(self.axes | {x: curve_x})
+            curve = self._points(self.axes | {x: curve_x}, simulated=False)
         simulations = [
             [Run(model, p.problem, study.seed + i, p.training) for i in range(p.extras.repeats)]
             for p in points
@@ -260,20 +266,28 @@ class _Planner:
         )
         return StudyPlan(self.name, study, axes, x, theory, simulations, curve_x, lines)
 
-    def _check_views(self, x: str | None) -> None:
+    def _check_views(self, x: str | None, numeric: list[str], points: list[_Point]) -> None:
         for index, figure in enumerate(self.study.figures or ()):
+            place = (*self.place, "figures", index)
             if figure not in self.model.figures:
-                problem = f"{figure!r} is no figure; choose from {', '.join(self.model.figures)}"
-                raise self.document.error((*self.place, "figures", index), problem)
-            present = {"x": x, "fit": self.study.fit} | self.axes
-            for need in self.model.figures[figure]:
-                if not present.get(need):
-                    what = {"x": "a sweep over numbers", "fit": "a fit"}.get(
-                        need, f"a sweep over {need}"
+                choices = ", ".join(self.model.figures)
+                raise self.document.error(place, f"{figure!r} is no figure; choose from {choices}")
+            needs = self.model.figures[figure]
+            # An axis that a figure names cannot also be the x axis that it asks for.
+            named = set(numeric) - ({x} if {"x", "fit"} & set(needs) else set())
+            for need in needs:
+                if need in self.model.traits:
+                    met, what = any(self.model.traits[need](p.problem) for p in points), need
+                elif need in ("x", "fit"):
+                    met, what = (
+                        (bool(x), "a sweep over numbers")
+                        if need == "x"
+                        else (bool(self.study.fit), "a fit")
                     )
-                    raise self.document.error(
-                        (*self.place, "figures", index), f"{figure} needs {what}"
-                    )
+                else:
+                    met, what = need in named, f"its own axis of numbers for {need}"
+                if not met:
+                    raise self.document.error(place, f"{figure} needs {what}")
         if self.study.fit and "scaling" not in self.model.figures:
             raise self.document.error((*self.place, "fit"), f"{self.model.name} has no scaling law")
         if self.study.theory_range and not self.study.theory_resolution:

@@ -19,6 +19,8 @@ REVISIONS = {
     "curve": {"analyse": 1},
     "embeddings": {"analyse": 1},
 }
+#: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
+VIEW_REVISION = 1
 
 # Where a run trains changes nothing, and the size of its test set changes only the measurement.
 _APART = {"device", "test_samples"}

@@ -1,51 +1,26 @@
 """What a run tells its user: before, during and after the work."""
 
-import shutil
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from tqdm import tqdm
 
 from attnlaws._files import read_json
 from attnlaws._studies.batches import Batch
+from attnlaws._studies.capacity import disk_needed, largest, size_text
 from attnlaws._studies.plan import Plan
 from attnlaws._studies.runs import Run
 from attnlaws._studies.store import Store
 from attnlaws._studies.tracked import is_tracked
 
 _MOST_NAMED = 20
-_LEAST_FREE = 5e6
 
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def _size(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
-
-
-def _largest(sizes: Iterable[float], count: int) -> float:
-    return sum(sorted(sizes)[-count:])
-
-
-def _disk(batches: Sequence[Batch], cores: int) -> tuple[float, float]:
-    """Return the bytes that the batches keep, and the most that they hold for a while."""
-    kept = sum(run.cost.stored for batch in batches for run in batch.runs)
-    return kept, _largest((batch.data for batch in batches), cores)
-
-
-def check_disk(store: Store, batches: Sequence[Batch], cores: int) -> None:
-    """Refuse to start work that the disk cannot hold."""
-    free, needed = shutil.disk_usage(store.root).free, sum(_disk(batches, cores)) + _LEAST_FREE
-    if free < needed:
-        raise ValueError(
-            f"the disk is too full: this run needs about {_size(needed)} in {store.root.resolve()}, "
-            f"and {free / 1e6:,.0f} MB are free. Free some space and run again; finished runs are kept."
-        )
 
 
 def forecast(plan: Plan, batches: Sequence[Batch], cores: int) -> str:
@@ -59,12 +34,12 @@ def forecast(plan: Plan, batches: Sequence[Batch], cores: int) -> str:
         lines.append(f"{label}: {todo:,} new, {total - todo:,} stored")
     if batches:
         seconds = [batch.seconds + 4 for batch in batches]
-        memory = _largest((batch.memory for batch in batches), cores)
-        kept, data = _disk(batches, cores)
+        memory = largest((batch.memory for batch in batches), cores)
+        kept, data = disk_needed(batches, cores)
         lines.append(
             f"Estimated time {_duration(max(sum(seconds) / cores, *seconds))} with {cores} at a time, "
-            f"peak memory {_size(memory)}, disk {_size(kept)} kept "
-            f"and {_size(data)} temporary"
+            f"peak memory {size_text(memory)}, disk {size_text(kept)} kept "
+            f"and {size_text(data)} temporary"
         )
     return "\n".join(lines)
 

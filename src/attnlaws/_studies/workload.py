@@ -17,7 +17,8 @@ from typing import Any
 
 from attnlaws import _files as files
 from attnlaws._studies import status
-from attnlaws._studies.batches import Batch, check_memory, machine_memory, pack
+from attnlaws._studies.batches import Batch, pack
+from attnlaws._studies.capacity import check_disk, check_memory, machine_memory
 from attnlaws._studies.document import Document, read_document
 from attnlaws._studies.lock import lock_results
 from attnlaws._studies.plan import Plan, make_plan
@@ -111,7 +112,7 @@ class Workload:
                 with suppress(FileNotFoundError):
                     if time.time() - litter.stat().st_mtime > 600:  # Else someone may be writing.
                         litter.unlink()
-        status.check_disk(store, list(self.batches.values()), self.cores)
+        check_disk(store, list(self.batches.values()), self.cores)
         for key in self.missing:
             store.failure(key).unlink(missing_ok=True)  # Failed runs are tried again.
         for name, batch in self.batches.items():

@@ -76,7 +76,9 @@ def _errors(problem: AttentionProblem, solution: Solution) -> Record:
         (output.test_errors(block)[i], matrix.distance(block))
         for i, block in enumerate(solution.by_block)
     ]
-    uncertainty = np.std(by_block, axis=0, ddof=1) / len(by_block) ** 0.5
+    # The blocks' mean differs from the solution only if Newton's method had a step left to take.
+    unfinished = np.mean(by_block, axis=0) - (test_error, matrix.distance(learned))
+    uncertainty = np.hypot(np.std(by_block, axis=0, ddof=1) / len(by_block) ** 0.5, unfinished)
     return {
         "test_error": test_error,
         "clean_test_error": float(output.test_errors(learned, clean=True).mean()),
@@ -89,7 +91,7 @@ def _errors(problem: AttentionProblem, solution: Solution) -> Record:
         "test_error_uncertainty": uncertainty[0],
         "matrix_error_uncertainty": uncertainty[1],
         "competing_share": share,
-        "competing_minima": share > COMPETING_SHARE,
+        "competing_minima": share > (COMPETING_SHARE if solution.converged else 0),
     }
 
 

@@ -94,8 +94,8 @@ class _Equations:
         share = self.output.competing_share(point.learned, point.variance)
         return share > COMPETING_SHARE and point.size < 30 * tolerance
 
-    def jacobian(self, point: _Point) -> Real:
-        steps = 1e-4 * point.units
+    def jacobian(self, point: _Point, step: float = 1e-4) -> Real:
+        steps = step * point.units
         shifted = [self.at(point.x + step).residual for step in np.diag(steps)]
         return np.asarray((np.array(shifted) - point.residual).T / steps)
 
@@ -143,6 +143,9 @@ def solve(problem: AttentionProblem, refine: float = 1) -> Solution:
     if not equations.close(point, 1e-3):  # Too few nodes can hide the solution altogether.
         point, jacobian = _locate(problem, equations)
         point, jacobian = equations.newton(point.x, tolerance, jacobian)
+    if point.size > _TOLERANCE:  # Jumps spoil short differences, and the error estimate with them.
+        jacobian = equations.jacobian(point, 0.1)
+        point, _ = equations.newton(point.x, tolerance, jacobian)
     images = np.array([equations.image(*block) for block in np.transpose(point.feedback)])
     scatter = float(np.linalg.norm(images.std(axis=0, ddof=1) / point.units)) / _BLOCKS**0.5
     shifts = -np.linalg.lstsq(jacobian, (images - point.x).T)[0].T
@@ -202,7 +205,9 @@ def _interpolating(
         )
     else:
         return None
-    converged = residual <= _TOLERANCE
+    # Exactly on a direct student's threshold the error is infinite, and the search just ends.
+    finite = matrix.distance(learned, gain) < 1e8 * gain**2 * output.label_variance
+    converged = residual <= _TOLERANCE and finite
     return Solution(
         matrix, output, denoiser, learned, math.inf, residual, converged, [learned] * _BLOCKS
     )

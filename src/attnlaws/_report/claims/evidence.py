@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attnlaws._arrays import Real
-from attnlaws._quantities import Record
+from attnlaws._quantities import USABLE, Record
 
 #: The tolerances were set for points of at least this size, so smaller ones test nothing.
 LEAST_DIM = {"attention": 100, "pooling": 600}
@@ -49,17 +49,17 @@ class Check(NamedTuple):
     miss: float  # in units of the tolerance
 
 
-def near(place: str, predicted: float, runs: Any, slack: float, errors: float = 3) -> Check:
-    """Check that a mean lies within some standard errors plus a slack of its prediction."""
+def near(place: str, predicted: float, runs: Any, slack: float) -> Check:
+    """Check that a mean lies within three standard errors plus a slack of its prediction."""
     values = np.atleast_1d(runs)
     error = values.std(ddof=1) / math.sqrt(values.size) if values.size > 1 else 0
-    miss = abs(values.mean() - predicted) / (errors * error + slack + 1e-300)
+    miss = abs(values.mean() - predicted) / (3 * error + slack + 1e-300)
     return Check(place, f"{predicted:.4g}", float(values.mean()), float(miss))
 
 
 def below(place: str, measured: float, limit: float) -> Check:
     """Check an upper limit."""
-    return Check(place, f"< {limit:.4g}", measured, measured / limit)
+    return Check(place, f"< {limit:.4g}", measured, measured / (limit + 1e-300))
 
 
 def above(place: str, measured: float, limit: float) -> Check:
@@ -105,7 +105,7 @@ class Evidence:
             repeats = np.sum(summary["status"][index] != "not run") if "status" in summary else 0
             if repeats >= LEAST_REPEATS and point["problem"]["dim"] >= LEAST_DIM[settings["model"]]:
                 values = {name: np.asarray(summary[name])[index] for name in names}
-                if values["theory_status"] in ("converged", "competing minima"):
+                if values["theory_status"] in USABLE:
                     seed = settings["config"].get("seed", 0)
                     found = Point(place(index), point["problem"], point["training"], values, seed)
                     self._points[settings["model"]].setdefault(values["key"][0], found)

@@ -13,7 +13,7 @@ from attnlaws._attention.problem import (
 )
 from attnlaws._attention.split import split_trained
 from attnlaws._quantities import Record
-from attnlaws._studies.models.base import Cost, Model, Progress
+from attnlaws._studies.models.base import STORED_MODES, Cost, Model, Progress
 
 _FLOPS = 1.1e11
 
@@ -37,14 +37,18 @@ class Attention(Model):
         "errors": ("x",),
         "spectra": (),
         "scaling": ("fit",),
-        "error_split": ("x",),
-        "emergence": ("x",),
+        "error_split": ("x", "a factorized student"),
+        "emergence": ("x", "a target other than Wishart"),
         "phase_diagram": ("sample_ratio", "target.rank_ratio"),
         "solvers": (),
         "exponents": ("fit", "target.exponent"),
         "local_slopes": ("x",),
         "regimes": ("x", "weight_decay"),
         "finite_size": ("dim",),
+    }
+    traits = {
+        "a factorized student": lambda problem: problem.parametrization == "factorized",
+        "a target other than Wishart": lambda problem: problem.target.kind != "wishart",
     }
     keeps_trained = True
     ratio_units = {
@@ -87,7 +91,7 @@ class Attention(Model):
 
     def theory_cost(self, problem: AttentionProblem) -> Cost:
         seconds = 0.04 * problem.tokens * (4 if self.tuned(problem) else 1)
-        return Cost(seconds, 1e8 + 50.0 * problem.dim, 0, 4e4 + 16 * min(problem.dim, 4096))
+        return Cost(seconds, 1e8 + 50.0 * problem.dim, 0, 4e4 + 16 * min(problem.dim, STORED_MODES))
 
     def generate(self, problem: AttentionProblem, seed: int) -> Record:
         return drawing.draw_data(problem, seed)._asdict()

@@ -10,6 +10,8 @@ from attnlaws._settings import Settings
 
 #: Called during training with the step and the stationarity residual.
 Progress = Callable[[int, float], None]
+#: A study keeps this many of the predicted eigenvalues; `predict` returns all d.
+STORED_MODES = 4096
 
 
 class Cost(NamedTuple):
@@ -29,8 +31,9 @@ class Model(ABC):
     #: The axes that figures prefer as x, best first.
     x_axes: tuple[str, ...]
     #: The figures that a study can ask for, the default first. Each lists what it needs: "fit",
-    #: an "x" axis, or an axis by name.
+    #: an "x" axis, an axis by name, or one of the `traits` of a problem.
     figures: dict[str, tuple[str, ...]]
+    traits: dict[str, Callable[[Any], bool]] = {}
     #: Whether the output of the `train` stage is worth keeping after the `spectrum` stage.
     keeps_trained: bool
     #: Keys that a study may give in place of `sample_ratio`, with the factor that converts them.

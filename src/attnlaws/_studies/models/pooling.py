@@ -6,7 +6,7 @@ from attnlaws._attention.problem import Training
 from attnlaws._pooling import data as drawing
 from attnlaws._pooling.problem import CausalAttention, PoolingProblem
 from attnlaws._quantities import Record
-from attnlaws._studies.models.base import Cost, Model, Progress
+from attnlaws._studies.models.base import STORED_MODES, Cost, Model, Progress
 
 
 class Pooling(Model):
@@ -39,12 +39,12 @@ class Pooling(Model):
         memory = 12.0 * vocabulary * d + 50.0 * d * d + 40.0 * tokens + 3e8
         if isinstance(problem.pooling, CausalAttention):
             seconds += 1e-8 * tokens * length + 3e-11 * d * min(vocabulary**2, 4 * tokens * length)
-            memory += 4.0 * min(vocabulary, 12_000) ** 2
+            memory += 4.0 * min(vocabulary, drawing.LARGEST_GRAM) ** 2
         data = 4.0 * (vocabulary * d + problem.samples * length) + 8.0 * d * d
         return Cost(seconds + 0.03, memory, data, 2e4 + 8.0 * d)
 
     def theory_cost(self, problem: PoolingProblem) -> Cost:
-        return Cost(0.015, 5e7 + 40.0 * problem.dim, 0, 3e4 + 8 * min(problem.dim, 4096))
+        return Cost(0.015, 5e7 + 40.0 * problem.dim, 0, 3e4 + 8 * min(problem.dim, STORED_MODES))
 
     def generate(self, problem: PoolingProblem, seed: int) -> Record:
         return drawing.draw_data(problem, seed)
