@@ -51,7 +51,7 @@ def check_disk(store: Store, batches: Sequence[Batch], cores: int) -> None:
     )
     if free < needed:
         raise ValueError(
-            f"the disk is too full: this run needs about {size_text(needed)} in {store.root.resolve()}, "
-            f"and {free / 1e6:,.0f} MB are free. "
+            f"the disk is too full: this run needs about {size_text(needed)} "
+            f"in {store.root.resolve()}, and {free / 1e6:,.0f} MB are free. "
             "Free some space and run again; finished runs are kept."
         )

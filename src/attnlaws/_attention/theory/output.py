@@ -78,12 +78,12 @@ class OutputSide:
         errors = self.loss.value(self.loss.attention(self._minima), self.labels)
         return float(self.nodes.means(errors).mean())
 
-    def competing_share(self, learned: Learned, variance: float) -> float:
+    def competing_share(self, learned: Learned, variance: float, blocks: int = 1) -> float:
         """After `respond`, return the share of nodes with a lower minimum near the centre."""
         variance *= self.problem.inverse_temperature**2
         if variance < 0.5:
             return 0.0
-        weights = self.nodes.weights[0]
+        weights = self.nodes.weights[:blocks].ravel() / blocks
         centre = self._logits(
             learned, self.label_variance, self._spread(learned, self.label_variance)
         )

@@ -71,7 +71,9 @@ def _errors(problem: AttentionProblem, solution: Solution) -> Record:
             else penalty(problem) / 2 * learned.trace
         )
         train_loss = problem.sample_ratio * output.fit_error() + cost
-        share = output.competing_share(learned, solution.variance)
+        # One node anywhere can stall the solver, so then all of them are searched.
+        blocks = 1 if solution.converged else len(solution.by_block)
+        share = output.competing_share(learned, solution.variance, blocks)
     by_block = [
         (output.test_errors(block)[i], matrix.distance(block))
         for i, block in enumerate(solution.by_block)
