@@ -60,7 +60,7 @@ studies:
     sweep:
       sample_ratio: [0.05, 0.1, 0.15, 0.22, 0.35, 0.5]
     repeats: 2
-    theory_resolution: 16
+    theory_resolution: 12
     figures: [errors]
 
   thresholds:

@@ -32,7 +32,8 @@ studies:
       λ = 0.01: {weight_decay: 1e-2}
       λ = 0.001: {weight_decay: 1e-3}
       λ = 10⁻⁴: {weight_decay: 1e-4}
-      λ = 10⁻⁵: {weight_decay: 1e-5}
+      # At this decay, float32 rounding keeps the residual above about 1.5e-3.
+      λ = 10⁻⁵: {weight_decay: 1e-5, training.tolerance: 3e-3}
       λ → 0⁺: {weight_decay: 0, repeats: 0}
     sweep:
       sample_ratio: [0.07, 0.1, 0.13, 0.18, 0.25, 0.35, 0.5]
@@ -275,7 +276,9 @@ studies:
     figures: [phase_diagram]
 
   paper_pooling_weights:
-    description: Softmax attention on the tokens tends to harmonic weights, if its mask is strict.
+    description: >-
+      Softmax attention on the tokens tends to harmonic weights, if its mask is strict. At the largest
+      d, the few sequences that repeat a token set the distance.
     model: pooling
     problem: {<<: *pooled, vocabulary: 4000, samples: 400, pooling: {kind: causal_attention}}
     training: {test_samples: 100}
