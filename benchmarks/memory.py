@@ -30,17 +30,22 @@ def in_fresh_process(problem: Any, warm_up: Any) -> tuple[float, float, float, A
 
 
 def main() -> None:
-    found = {}
-    for dim, ratio in ((100, 4), (100, 40), (400, 0.5)):
-        took, before, peak, result = in_fresh_process(
-            attention(ratio, 0.01, dim=dim), attention(0.3, 0.1)
-        )
-        data = 8 * ratio * dim**2 * (dim + 2)
-        found[ratio] = took, peak - before
-        detail = f"{data / 1e6:.0f} MB of data, constant {before / 1e6:.0f} MB, {took:.1f} s"
-        detail += "" if result.converged else ", NOT CONVERGED"
-        report(
-            f"d={dim} α={ratio}: (peak − constant) / data", (peak - before) / data, "<= 1.5", detail
-        )
-    report("time at ten times the samples", found[40][0] / found[4][0], "<= 10")
-    report("memory at ten times the samples", found[40][1] / found[4][1], "<= 10")
+    cases, warm_up = ((100, 4), (100, 40), (400, 0.5)), attention(0.3, 0.1)
+    took, _, peaks, results = zip(
+        *(in_fresh_process(attention(ratio, 0.01, dim=dim), warm_up) for dim, ratio in cases),
+        strict=True,
+    )
+    data = [8 * ratio * dim**2 * (dim + 2) for dim, ratio in cases]
+    slope = (peaks[1] - peaks[0]) / (data[1] - data[0])
+    constant = peaks[0] - slope * data[0]
+    report(
+        "growth of the peak / growth of the data",
+        slope,
+        "<= 1.5",
+        f"constant {constant / 1e6:.0f} MB",
+    )
+    report("time at ten times the samples", took[1] / took[0], "<= 10")
+    detail = f"{took[2]:.0f} s, converged {results[2].converged.item()}"
+    report(
+        "d=400 α=0.5: (peak − constant) / data", (peaks[2] - constant) / data[2], "<= 1.5", detail
+    )
