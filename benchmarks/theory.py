@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +13,17 @@ from benchmarks.timing import report, seconds
 from tests.problems import attention, power_law
 
 
-def cold(*problems: AttentionProblem, repeats: int = 7) -> float:
-    """Time predictions that start with no guess, no nodes and no cached spectrum."""
+def cold(problem: AttentionProblem, sweep: Any = None) -> float:
+    """Time a prediction that starts with no guess, no nodes and no cached spectrum."""
 
     def work() -> None:
         for name, module in list(sys.modules.items()):
             if name.startswith("attnlaws"):
                 for value in vars(module).values():
                     getattr(value, "cache_clear", lambda: None)()
-        for problem in problems:
-            predict(problem)
+        predict(problem, sweep=sweep)
 
-    return seconds(work, repeats)
+    return seconds(work, 7)
 
 
 def main() -> None:
@@ -41,8 +41,18 @@ def main() -> None:
     )
     miss = abs(predict(problem).matrix_error.item() - exact)
     report("matrix error against 2²⁰ nodes", miss, "<= 5e-4", f"baseline {abs(plain - exact):.2g}")
-    curve = [attention(ratio, 0.01) for ratio in np.linspace(0.05, 0.5, 128)]
-    report("128-point curve / cold point", cold(*curve, repeats=3) / point, "<= 60")
+    curves = {
+        "α 0.05–0.5": np.linspace(0.05, 0.5, 128),
+        "α 0.02–4, log": np.geomspace(0.02, 4, 128),
+    }
+    for name, ratios in curves.items():
+        sweep = {"sample_ratio": ratios}
+        alone = [predict(attention(ratio, 0.01)).matrix_error for ratio in ratios]
+        gap = np.abs(predict(problem, sweep=sweep).matrix_error.values / alone - 1).max()
+        detail = f"matrix errors within {gap:.1g} of the cold ones"
+        report(
+            f"128-point curve, {name} / cold point", cold(problem, sweep) / point, "<= 60", detail
+        )
     report("T = 5 / T = 2", cold(attention(0.1, 0.01, tokens=5)) / point, "<= 20")
     large = attention(1e-3, 0.5, weight_decay_exponent=0.5, dim=10**6, target=power_law(0.75))
     report("power law at d = 10⁶ / Wishart", cold(large) / point, "<= 10")

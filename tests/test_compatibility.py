@@ -16,7 +16,7 @@ from attnlaws._studies.runs import REVISIONS, Run
 
 STORED = Path(__file__).parent / "stored"
 SIGNATURES = {
-    "predict": "(problem, *, amp_steps=0)",
+    "predict": "(problem, *, amp_steps=0, sweep=None)",
     "simulate": "(problem, seed=0, training=None)",
     "thresholds": "(problem)",
     "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None)",

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from attnlaws._attention.problem import AttentionProblem, Training
-from attnlaws._files import as_table, to_dataset
+from attnlaws._files import Table, as_table, to_dataset
 from attnlaws._pooling.problem import PoolingProblem
-from attnlaws._quantities import Record
 from attnlaws._settings import fold_case
 from attnlaws._studies.capacity import check_memory, machine_memory
 from attnlaws._studies.models import MODELS, Model
@@ -37,27 +36,40 @@ def _natural(value: Any, name: str) -> int:
     return operator.index(value)
 
 
-def _result(record: Record, run: Run) -> "xr.Dataset":
-    if not record["converged"]:
-        message = f"did not converge: the residual is {record['residual']:.2g}"
+def _result(table: Table, run: Run) -> "xr.Dataset":
+    axes, converged = table["converged"]
+    if not converged.all():
+        places = "".join(f" at {axis} {table[axis][1][~converged].tolist()}" for axis in axes)
+        message = f"did not converge{places}: the residual is {table['residual'][1].max():.2g}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    if record.get("caveat"):
-        warnings.warn(f"the theory is inexact here: {record['caveat']}", stacklevel=3)
-    return to_dataset(as_table(record), run.settings())
+    caveats = table["caveat"][1].ravel() if "caveat" in table else ()
+    if caveat := next(filter(None, caveats), ""):
+        warnings.warn(f"the theory is inexact here: {caveat}", stacklevel=3)
+    swept = {"axes": list(axes)} if axes else {}
+    return to_dataset(table, run.settings() | swept)
 
 
-def predict(problem: Problem, *, amp_steps: int = 0) -> "xr.Dataset":
+def predict(
+    problem: Problem, *, amp_steps: int = 0, sweep: Mapping[str, ArrayLike] | None = None
+) -> "xr.Dataset":
     """Return the high-dimensional theory of a problem. It is deterministic and needs no guess.
 
     Args:
         problem: what to predict.
         amp_steps: if positive, also give `matrix_error_curve`, the state evolution of undamped
             message passing over that many iterations.
+        sweep: one setting and its values, as in `{"sample_ratio": [0.1, 0.2]}`, or with a dotted
+            path such as "target.rank_ratio". It becomes a dimension of the result. Each point
+            starts from its neighbours, which is faster than a call for each.
 
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
     run = Run(_model_of(problem), problem, amp_steps=_natural(amp_steps, "amp_steps"))
-    return _result(run.model.theory(problem, problem.dim, run.amp_steps), run)
+    if sweep is None:
+        return _result(as_table(run.model.theory(problem, problem.dim, run.amp_steps)), run)
+    from attnlaws._studies.curve import theory_curve
+
+    return _result(theory_curve(run, sweep), run)
 
 
 def simulate(
@@ -91,7 +103,7 @@ def simulate(
     if model.keeps_trained:
         record["matrix"] = trained["matrix"]
     record |= model.combine(record, model.theory(problem, problem.dim, 0))
-    return _result(record, run)
+    return _result(as_table(record), run)
 
 
 def thresholds(problem: Problem) -> "xr.Dataset":

@@ -17,6 +17,16 @@ class Settings(BaseModel):
         return type(self)(**{**dict(self), **changes})
 
 
+def assign(values: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
+    """Return a copy of nested mappings with one dotted path set."""
+    head, _, rest = path.partition(".")
+    inner = values.get(head)
+    return {
+        **values,
+        head: assign(inner if isinstance(inner, dict) else {}, rest, value) if rest else value,
+    }
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise ValueError("must be a number, not true or false")

@@ -1,6 +1,5 @@
 """Gathers one study's stored results into arrays over its axes."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from attnlaws._analyses.settings import ANALYSES
 from attnlaws._quantities import QUANTITIES, Record
 from attnlaws._studies.jobs import read_or_discard
 from attnlaws._studies.models import MODELS
+from attnlaws._studies.stacking import longest, stack
 from attnlaws._studies.store import Store
 
 #: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
@@ -61,9 +61,9 @@ def _gather(store: Store, study: dict[str, Any], output: Path) -> None:
             ("curve_", fine, [_brief(_read(store, store.theory(k))) for k in study["curve"]])
         )
         table["curve_x"] = (("curve_x",), np.array(study["curve_x"]))
-    lengths = _lengths([record for _, _, records in groups for record in records])
+    lengths = longest([record for _, _, records in groups for record in records])
     for prefix, dims, records in groups:
-        table |= {prefix + key: entry for key, entry in _stack(records, dims, lengths).items()}
+        table |= {prefix + key: entry for key, entry in stack(records, dims, lengths).items()}
     if "step" in lengths:
         table["step"] = (("step",), CURVE_STEPS[: lengths["step"]])
     keys = (*_SHARED_SETTINGS, "x", "fit", "figures")
@@ -97,32 +97,3 @@ def _brief(record: Record) -> Record:
     if "mode_overlaps" in record:
         kept["leading_eigenvalues"] = record["eigenvalues"][: record["mode_overlaps"].size]
     return kept
-
-
-def _lengths(records: Sequence[Record]) -> dict[str, int]:
-    lengths: dict[str, int] = {}
-    for record in records:
-        for name, values in record.items():
-            for dim in QUANTITIES[name].dims:
-                lengths[dim] = max(lengths.get(dim, 1), len(values))
-    return lengths
-
-
-def _stack(
-    records: Sequence[Record], sizes: dict[str, int], lengths: dict[str, int]
-) -> files.Table:
-    """Stack records, padding with NaN, false or empty text what one of them lacks."""
-    arrays: dict[str, Any] = {}
-    for index, record in enumerate(records):
-        for name, value in record.items():
-            if name not in arrays:
-                shape = (len(records), *(lengths[dim] for dim in QUANTITIES[name].dims))
-                blank = (
-                    "" if isinstance(value, str) else False if isinstance(value, bool) else np.nan
-                )
-                arrays[name] = np.full(shape, blank, dtype=object if blank == "" else None)
-            arrays[name][(index, *map(slice, np.shape(value)))] = value
-    return {
-        name: ((*sizes, *QUANTITIES[name].dims), array.reshape((*sizes.values(), *array.shape[1:])))
-        for name, array in arrays.items()
-    }

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from attnlaws._attention.problem import Training
-from attnlaws._settings import Integer, Positive, Settings
+from attnlaws._settings import Integer, Positive, Settings, assign
 from attnlaws._studies.config import MAX_RUNS, Config, Range, Study
 from attnlaws._studies.document import Document, Place
 from attnlaws._studies.models import MODELS
@@ -108,16 +108,6 @@ def make_plan(document: Document) -> Plan:
         for name, study in config.studies.items()
     }
     return Plan(config, studies)
-
-
-def assign(values: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
-    """Return a copy of nested mappings with one dotted path set."""
-    head, _, rest = path.partition(".")
-    inner = values.get(head)
-    return {
-        **values,
-        head: assign(inner if isinstance(inner, dict) else {}, rest, value) if rest else value,
-    }
 
 
 class _Extras(Settings):

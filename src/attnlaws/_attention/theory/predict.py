@@ -20,7 +20,11 @@ from attnlaws._rmt.law import edge_spaced
 
 def predict(problem: AttentionProblem, modes: int, amp_steps: int = 0) -> Record:
     """Return the theory of a problem with a numeric decay, with its top `modes` eigenvalues."""
-    solution = solve(problem)
+    return observe(problem, solve(problem), modes, amp_steps)
+
+
+def observe(problem: AttentionProblem, solution: Solution, modes: int, amp_steps: int) -> Record:
+    """Return the observables of a problem's fixed point."""
     matrix, denoiser, learned = solution.matrix, solution.denoiser, solution.learned
     noisy = Deformed(matrix.law, denoiser.noise)
     record = _errors(problem, solution) | spectrum(problem, matrix, denoiser, noisy, modes)

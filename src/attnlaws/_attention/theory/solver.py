@@ -22,6 +22,13 @@ _NEWTON_STEPS = 15
 COMPETING_SHARE = 1e-4
 
 
+class Root(NamedTuple):
+    """Where Newton's method ended, from which a neighbouring problem can start."""
+
+    x: Real
+    jacobian: Real
+
+
 @dataclass(frozen=True)
 class Solution:
     """A fixed point, with what is needed to read observables from it."""
@@ -35,6 +42,7 @@ class Solution:
     converged: bool
     #: The order parameters that each block of nodes alone would give, to first order.
     by_block: list[Learned]
+    root: Root | None = None
 
 
 class _Point(NamedTuple):
@@ -135,10 +143,7 @@ def solve(problem: AttentionProblem, refine: float = 1) -> Solution:
             return exact
     rough, jacobian = _locate(problem, _Equations(matrix, output_side(problem, 1 / 8, blocks=1)))
     equations = _Equations(matrix, output)
-    # With very many samples the excess error is of order δ², and η must be good to a part of δ.
-    tolerance = (
-        min(_TOLERANCE, max(rough.denoiser.noise / 100, 1e-9)) if problem.noise else _TOLERANCE
-    )
+    tolerance = _tolerance(problem, rough.x)
     point, jacobian = equations.newton(rough.x, tolerance, jacobian)
     if not equations.close(point, 1e-3):  # Too few nodes can hide the solution altogether.
         point, jacobian = _locate(problem, equations)
@@ -146,6 +151,27 @@ def solve(problem: AttentionProblem, refine: float = 1) -> Solution:
     if point.size > _TOLERANCE:  # Jumps spoil short differences, and the error estimate with them.
         jacobian = equations.jacobian(point, 0.1)
         point, _ = equations.newton(point.x, tolerance, jacobian)
+    return _solution(equations, point, jacobian)
+
+
+def follow(problem: AttentionProblem, guess: Real, jacobian: Real | None) -> Solution | None:
+    """Find the fixed point from a guess, and a Jacobian if one is known; None if it is missed."""
+    if penalty(problem) == 0:
+        return None
+    equations = _Equations(MatrixSide.of(problem), output_side(problem))
+    tolerance = _tolerance(problem, guess)
+    point, jacobian = equations.newton(guess, tolerance, jacobian)
+    exact = point.size <= tolerance and not equations.output.unfinished
+    return _solution(equations, point, jacobian) if exact else None
+
+
+def _tolerance(problem: AttentionProblem, x: Real) -> float:
+    """With very many samples the excess error is of order δ², so η must be good to a part of δ."""
+    return min(_TOLERANCE, max(math.exp(x[0]) / 100, 1e-9)) if problem.noise else _TOLERANCE
+
+
+def _solution(equations: _Equations, point: _Point, jacobian: Real) -> Solution:
+    matrix, output = equations.matrix, equations.output
     images = np.array([equations.image(*block) for block in np.transpose(point.feedback)])
     scatter = float(np.linalg.norm(images.std(axis=0, ddof=1) / point.units)) / _BLOCKS**0.5
     shifts = -np.linalg.lstsq(jacobian, (images - point.x).T)[0].T
@@ -162,6 +188,7 @@ def solve(problem: AttentionProblem, refine: float = 1) -> Solution:
         point.size,
         converged,
         by_block,
+        Root(point.x, jacobian),
     )
 
 

@@ -1,5 +1,8 @@
 """The attention model's stages."""
 
+from collections.abc import Iterator, Sequence
+
+from attnlaws._arrays import Real
 from attnlaws._attention import data as drawing
 from attnlaws._attention.problem import (
     AttentionProblem,
@@ -121,6 +124,13 @@ class Attention(Model):
         from attnlaws._attention.theory.predict import predict
 
         return predict(_resolved(problem), modes, amp_steps)
+
+    def curve(
+        self, problems: Sequence[AttentionProblem], positions: Real, amp_steps: int
+    ) -> Iterator[Record]:
+        from attnlaws._attention.theory.curve import predict_curve
+
+        return predict_curve(map(_resolved, problems), positions, STORED_MODES, amp_steps)
 
     def thresholds(self, problem: AttentionProblem) -> Record:
         from attnlaws._attention.theory import search, thresholds

@@ -1,9 +1,10 @@
 """What the pipeline needs to know about a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from attnlaws._arrays import Real
 from attnlaws._attention.problem import Training
 from attnlaws._quantities import Record
 from attnlaws._settings import Settings
@@ -79,6 +80,10 @@ class Model(ABC):
     @abstractmethod
     def theory(self, problem: Any, modes: int, amp_steps: int) -> Record:
         """Predict the same measurements, with the top `modes` eigenvalues."""
+
+    def curve(self, problems: Sequence[Any], positions: Real, amp_steps: int) -> Iterator[Record]:
+        """Yield `theory` along one swept number. A model may start from the earlier points."""
+        return (self.theory(p, min(p.dim, STORED_MODES), amp_steps) for p in problems)
 
     @abstractmethod
     def thresholds(self, problem: Any) -> Record:
