@@ -47,7 +47,8 @@ def step_costs(problem: AttentionProblem, case: str) -> None:
         ">= 6",
         f"{1e3 * baseline:.1f} ms, {1e3 * own:.2f} ms",
     )
-    report(f"{case}: Adam step / its two products", own / products, "<= 1.7")
+    detail = f"the baseline costs {baseline / products:.1f}"
+    report(f"{case}: Adam step / its two products", own / products, "<= 1.7", detail)
 
 
 def _until_stalled(values: Iterator[float], dim: int) -> tuple[float, int]:

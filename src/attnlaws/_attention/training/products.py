@@ -18,14 +18,14 @@ def _onednn(left: Tensor, right: Tensor) -> Tensor:
     return result
 
 
-_ONEDNN = _has_onednn()
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and _has_onednn()
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """Return left @ right, in full float32.
 
-    torch's default library, MKL, leaves the widest instructions unused on AMD processors. oneDNN,
-    which ships in the same wheel, is twice as fast there.
+    torch's default library, MKL, leaves AVX-512 unused on AMD processors. oneDNN, which ships in the
+    same wheel, is twice as fast there, and up to 12% slower on a processor without AVX-512.
     """
     if _ONEDNN and left.is_cpu and left.dtype == torch.float32:
         return _onednn(left, right)
