@@ -67,13 +67,19 @@ def test_a_point_that_did_not_converge_is_named():
         ({"noise": [1], "dim": [50]}, "one setting"),
         ({"noise": []}, "list of 1 to"),
         ({"noise": 0.1}, "list of 1 to"),
-        ({"task": ["seq2seq"]}, "numbers"),
+        ({"task": ["seq2seq"]}, "only numbers"),
         ({"noise": [0.1, 0.1]}, "twice"),
         ({"noise": [0.1, -1]}, "noise"),
         ({"noise": [np.nan]}, "noise"),
-        ({"nosie": [0.1]}, "nosie"),
+        ({"nosie": [0.1]}, "nosie: unknown key; did you mean noise"),
+        ({"target.exponent": [1]}, "target.exponent: unknown key"),
     ],
 )
 def test_a_bad_sweep_is_refused(sweep, message):
     with pytest.raises(ValueError, match=message):
         predict(attention(0.1, 0.01), sweep=sweep)
+
+
+def test_pooling_has_no_message_passing():
+    with pytest.raises(ValueError, match="amp_steps applies only"):
+        predict(pooling(200), amp_steps=2)

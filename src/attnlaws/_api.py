@@ -65,6 +65,8 @@ def predict(
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
     run = Run(_model_of(problem), problem, amp_steps=_natural(amp_steps, "amp_steps"))
+    if run.amp_steps and not isinstance(problem, AttentionProblem):
+        raise ValueError("amp_steps applies only to an AttentionProblem")
     if sweep is None:
         return _result(as_table(run.model.theory(problem, problem.dim, run.amp_steps)), run)
     from attnlaws._studies.curve import theory_curve

@@ -48,8 +48,9 @@ def analyse(settings: EmbeddingSettings) -> tuple[files.Table, dict[str, Any]]:
 
 def _reading(record: Record) -> list[str]:
     weights, best = record["weights"], record["recommended"]
+    shared = record["shared_directions"]
     lines = [
-        f"Positions share {record['shared_directions']} directions above the noise. The largest of "
+        f"Positions share {shared} direction{'s' * int(shared != 1)} above the noise. The largest of "
         f"{weights.size} weights is {weights.max():.3g}, at position {weights.argmax() + 1}."
     ]
     for name, layout in (("gain", ".3g"), ("accuracy", ".1%")):
@@ -60,5 +61,6 @@ def _reading(record: Record) -> list[str]:
             )
     measure = "accuracy" if "held_out_accuracy" in record else "gain"
     if best == "mean":
-        return [*lines, f"Mean pooling is as good: nothing beats its {measure} by a clear margin."]
+        verdict = f"nothing beats its {measure} by a clear margin"
+        return [*lines, f"Mean pooling is as good, as far as these data show: {verdict}."]
     return [*lines, f"The {best} weights beat mean pooling in held-out {measure}."]

@@ -52,7 +52,8 @@ def head_spectra(result: xr.Dataset) -> Figure:
             float(one["outlier_threshold"]), linestyle=":", color=GREY, label="outlier threshold"
         )
         title = f"layer {one['layer_name'].item()}, head {head}"
-        title += f": bulk p = {float(one['bulk_p_value']):.2g}"
+        p_value = float(one["bulk_p_value"])
+        title += ": bulk p < 0.001" if p_value < 1e-3 else f": bulk p = {p_value:.2g}"
         axes.set(title=title, xlabel="mode i", ylabel="singular value of QKᵀ", ylim=(0, None))
     legend(figure)
     return figure

@@ -17,7 +17,8 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
         x, y, color=series.colour, label=series.label or None, marker="_" if x.size == 1 else ""
     )
     for flag, label in (("competing_minima", "competing minima"), ("inexact", "theory inexact")):
-        if (marked := series.theory(flag)[1] == 1).any():
+        exact = name.startswith("population_")  # The caveats concern only the sample covariance.
+        if not exact and (marked := series.theory(flag)[1] == 1).any():
             marked &= np.arange(x.size) % (1 + x.size // 10 if marked.all() else 1) == 0
             axes.plot(x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label=label)
     if (runs := series.runs(name)) is not None:

@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from attnlaws._report import analyses, attention, curves, pooling, scaling, spectra
-from attnlaws._report.style import STYLE, save
+from attnlaws._report.style import GREY, STYLE, save
 from attnlaws._report.view import View
 
 FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
@@ -49,6 +49,14 @@ ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
 }
 
 
+def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
+    """Return a figure that says so if it has no room for the whole study."""
+    figure = draw(view)
+    if view.thinned:
+        figure.suptitle(view.thinned, fontsize="small", color=GREY)
+    return figure
+
+
 def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> dict[str, str]:
     """Write each figure as PNG and PDF. Return the reasons for those that these data cannot give."""
     settings, undrawn = json.loads(summary.attrs["settings"]), {}
@@ -57,7 +65,7 @@ def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> dic
         name: partial(draw, summary) for name, draw in ANALYSIS_FIGURES.get(model, {}).items()
     }
     drawings |= {
-        name: partial(FIGURES[model][name], View(summary, fit))
+        name: partial(study_figure, FIGURES[model][name], View(summary, fit))
         for name in settings.get("figures", ())
     }
     folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from attnlaws._pooling.problem import PoolingProblem
 from attnlaws._report.curves import against_x
 from attnlaws._report.spectra import draw_outliers, histogram, spectrum_panels
-from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
+from attnlaws._report.style import COLOURS, GREY, SYMBOLS, legend, log_axis, panels, words
 from attnlaws._report.view import Series, View, mean_and_error
 from attnlaws._rmt.product import ProductLaw
 
@@ -107,8 +107,10 @@ def weights(view: View) -> Figure:
     """The mean weights on their limit and, over d, how far one sequence's weights are from it."""
     by_dim = "dim" in view.axes
     figure, row = panels(1 + by_dim)
-    for series in view.series(*["dim"] * by_dim, most=8):
-        largest = series.data.isel(dim=int(series.x.argmax())) if by_dim else series.data
+    # The limit depends on none of these, so the first that is swept is shown at one value.
+    sizes = [axis for axis in ("dim", "signal", "samples", "vocabulary") if axis in view.axes][:1]
+    for series in view.series(*sizes, most=8):
+        largest = series.data.isel({axis: int(series.x.argmax()) for axis in sizes})
         style = {"color": series.colour}
         row[0].plot(
             largest["position"], largest["theory_weights"], label=series.label or None, **style
@@ -132,7 +134,8 @@ def weights(view: View) -> Figure:
             )
     row[0].plot([], [], color=GREY, label="limit d → ∞")
     row[0].plot([], [], "o", color=GREY, label="simulation")
-    row[0].set(xlabel="position t", ylabel="mean weight w" + " at the largest d" * by_dim)
+    where = "".join(f" at the largest {SYMBOLS[axis]}" for axis in sizes)
+    row[0].set(xlabel="position t", ylabel=f"mean weight w{where}")
     if by_dim:
         row[1].set(xlabel=words("dim"), ylabel="r.m.s. distance ‖w − limit‖")
         log_axis(row[1], "x")

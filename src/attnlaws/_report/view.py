@@ -62,6 +62,8 @@ class View:
         self.settings = json.loads(summary.attrs["settings"])
         self.x_axis: str = self.settings["x"]
         self.axes: list[str] = self.settings["axes"]
+        #: What the figure must say if `series` has left some out.
+        self.thinned = ""
 
     def series(self, *free: str, most: int = 24) -> list[Series]:
         """Return a part for each combination of the axes that are not free, evenly thinned."""
@@ -69,6 +71,8 @@ class View:
         shape = [self.summary.sizes[axis] for axis in fixed]
         count = int(np.prod(shape))
         chosen = np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+        if count > most:
+            self.thinned = f"{most} of {count} combinations of {', '.join(fixed)} are shown"
         parts = []
         for position, flat in enumerate(chosen):
             index = dict(

@@ -9,8 +9,12 @@ from tqdm import tqdm
 from attnlaws._files import Table
 from attnlaws._settings import assign
 from attnlaws._studies.config import MAX_RUNS
+from attnlaws._studies.document import Document
 from attnlaws._studies.runs import Run
 from attnlaws._studies.stacking import longest, stack
+from attnlaws._studies.validation import validate
+
+_SOURCE = Document("sweep", None)
 
 
 def theory_curve(run: Run, sweep: Any) -> Table:
@@ -19,12 +23,17 @@ def theory_curve(run: Run, sweep: Any) -> Table:
         raise ValueError("sweep must name one setting, as in {'sample_ratio': [0.1, 0.2]}")
     ((path, listed),) = sweep.items()
     values = np.asarray(listed)
-    if values.ndim != 1 or values.dtype.kind not in "iuf" or not 0 < values.size <= MAX_RUNS:
+    if values.ndim != 1 or not 0 < values.size <= MAX_RUNS:
         raise ValueError(f"sweep: {path} needs a list of 1 to {MAX_RUNS:,} numbers")
+    if values.dtype.kind not in "iuf":
+        raise ValueError(f"sweep: {path}: only numbers can be swept; call predict for each choice")
     if np.unique(values).size < values.size:
         raise ValueError(f"sweep: {path} lists a value twice")
     base, ordered = run.problem.model_dump(), np.sort(values)
-    problems = [run.model.problem(**assign(base, str(path), value)) for value in ordered]
+    problems = [
+        validate(run.model.problem, assign(base, str(path), value), _SOURCE, lambda place: place)
+        for value in ordered.tolist()
+    ]
     curve = run.model.curve(problems, ordered.astype(float), run.amp_steps)
     found = list(tqdm(curve, "Theory", len(problems), delay=2, disable=None, leave=False))
     records = [found[index] for index in ordered.searchsorted(values)]
