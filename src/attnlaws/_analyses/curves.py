@@ -111,9 +111,9 @@ def analyse(settings: CurveSettings) -> tuple[files.Table, dict[str, Any]]:
     if len(names) > MAX_GROUPS:
         raise ValueError(f"{s.by} has {len(names):,} different values; the limit is {MAX_GROUPS}")
     shape = s.shape or (TWO_VARIABLES if len(s.x) == 2 else "power_law")
-    fits = []
+    fits, group_of_row = [], np.array(groups)
     for name in names:
-        rows = values[np.array(groups) == name]
+        rows = values[group_of_row == name]
         rows = rows[np.lexsort(rows.T[::-1])]  # The order of a file's rows must not matter.
         fits.append(
             fit_arrays(

@@ -24,9 +24,7 @@ def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
     from attnlaws._report.figures import draw_study
 
     values = {name: value for name, value in values.items() if value not in (None, ())}
-    table, settings = analyse(
-        validate(ANALYSES[kind], values, Document("options", values), lambda place: place)
-    )
+    table, settings = analyse(validate(ANALYSES[kind], values, Document("options", values)))
     name = re.sub(r"[^\w.-]+", "_", Path(values["path"]).resolve().name)
     folder = output or Path("results", "analyses", f"{kind}-{name}")
     files.write(folder / "summary.nc", table, settings)

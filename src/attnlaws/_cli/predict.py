@@ -37,7 +37,7 @@ def predict(settings: tuple[str, ...], model: str, as_json: bool) -> None:
         if not equals:
             raise ValueError(f"{setting!r} is not of the form KEY=VALUE")
         document.content = assign(document.content, key, parse_document(text, key).content)
-    problem: Any = validate(MODELS[model].problem, document.content, document, lambda place: place)
+    problem: Any = validate(MODELS[model].problem, document.content, document)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         result = _api.predict(problem)

@@ -81,12 +81,6 @@ class Spikes:
         }
 
 
-def _population_spike(delta: float, strength: float) -> tuple[float, float]:
-    if strength <= delta**0.5:
-        return (1 + delta**0.5) ** 2, 0.0
-    return (1 + strength) * (1 + delta / strength), 1 - delta / strength**2
-
-
 def predict(problem: PoolingProblem, modes: int) -> Record:
     """Return the theory of a problem, with the top `modes` eigenvalues of S."""
     spikes = Spikes.of(problem)
@@ -98,6 +92,7 @@ def predict(problem: PoolingProblem, modes: int) -> Record:
     outliers = np.sort([law.spike(s)[0] for s in detached])[::-1]
     bulk = law.quantiles((np.arange(modes - outliers.size) + 0.5) / problem.dim)
     x, density, _ = law.curve(401)
+    population = ProductLaw(law.first, 0.0)  # Σ is S with unlimited samples.
     record = {
         "converged": True,
         "weights": w,
@@ -107,8 +102,8 @@ def predict(problem: PoolingProblem, modes: int) -> Record:
         "top_eigenvalue": scale * law.spike(strongest)[0],
         "alignment": purity * law.spike(strength)[1] * on_top,
         "signal_alignment": purity * law.spike(strength)[1],
-        "population_top_eigenvalue": scale * _population_spike(law.first, strongest)[0],
-        "population_alignment": purity * _population_spike(law.first, strength)[1] * on_top,
+        "population_top_eigenvalue": scale * population.spike(strongest)[0],
+        "population_alignment": purity * population.spike(strength)[1] * on_top,
         "eigenvalues": scale * np.append(outliers, bulk),
         "outliers": scale * outliers,
         "edges": scale * np.array(law.edges),

@@ -11,7 +11,7 @@ from attnlaws._rmt.law import edge_spaced
 
 @dataclass(frozen=True)
 class ProductLaw:
-    """MP_δ ⊠ MP_γ, for positive ratios δ = `first` and γ = `second`.
+    """MP_δ ⊠ MP_γ, for positive ratios δ = `first` and γ = `second`; `spike` allows γ = 0 too.
 
     Its Stieltjes transform is s(z) = −(1 + t)/z, where z = (1 + t)(1 + δt)(1 + γt)/t.
     """

@@ -11,7 +11,7 @@ from attnlaws._quantities import Record
 from attnlaws._scaling.profile import Profile
 from attnlaws._scaling.shapes import SHAPES
 
-_LEAST_RANGE = 3.0
+LEAST_RANGE = 3.0
 #: An exponent is not identified if the ends of its interval differ by more than this factor.
 WIDEST_INTERVAL = 3.0
 # A shape that misses by less than the first scatter is never rejected, however exact the data.
@@ -40,8 +40,8 @@ def hopeless(x: Real, y: Real, parameters: int) -> str:
     """Return why no fit of this size can give an exponent, or nothing."""
     if (distinct := np.unique(x).size) <= parameters:
         return f"too few points: {distinct} distinct x for {parameters} parameters"
-    if x.max() < _LEAST_RANGE * x.min():
-        return f"narrow range: x spans a factor {x.max() / x.min():.3g}, under {_LEAST_RANGE:g}"
+    if x.max() < LEAST_RANGE * x.min():
+        return f"narrow range: x spans a factor {x.max() / x.min():.3g}, under {LEAST_RANGE:g}"
     log_x, log_y = np.log(x) - np.log(x).mean(), np.log(y) - np.log(y).mean()
     slope = log_x @ log_y / (log_x @ log_x)
     error = math.sqrt(np.sum((log_y - slope * log_x) ** 2) / (x.size - 2) / (log_x @ log_x))

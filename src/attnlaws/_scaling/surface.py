@@ -7,7 +7,7 @@ import numpy as np
 
 from attnlaws._arrays import Real
 from attnlaws._quantities import Record
-from attnlaws._scaling.fit import WIDEST_INTERVAL
+from attnlaws._scaling.fit import LEAST_RANGE, WIDEST_INTERVAL
 
 HUBER_WIDTH = 1e-3
 _RESAMPLES = 400
@@ -66,8 +66,8 @@ def _hopeless(log_x: Real) -> str:
     distinct = len(np.unique(log_x, axis=0))
     if distinct < _LEAST_POINTS or min(np.unique(column).size for column in log_x.T) < 3:
         return f"too few points: {_LEAST_POINTS} are needed, with 3 values of each variable"
-    if np.ptp(log_x, axis=0).min() < math.log(3):
-        return "narrow range: a variable spans less than a factor 3"
+    if np.ptp(log_x, axis=0).min() < math.log(LEAST_RANGE):
+        return f"narrow range: a variable spans less than a factor {LEAST_RANGE:g}"
     if np.abs(np.corrcoef(log_x.T)).min() > 0.999:
         return "the two variables grow together, so their effects cannot be told apart"
     return ""

@@ -31,7 +31,7 @@ def theory_curve(run: Run, sweep: Any) -> Table:
         raise ValueError(f"sweep: {path} lists a value twice")
     base, ordered = run.problem.model_dump(), np.sort(values)
     problems = [
-        validate(run.model.problem, assign(base, str(path), value), _SOURCE, lambda place: place)
+        validate(run.model.problem, assign(base, str(path), value), _SOURCE)
         for value in ordered.tolist()
     ]
     curve = run.model.curve(problems, ordered.astype(float), run.amp_steps)

@@ -98,7 +98,7 @@ def make_plan(document: Document) -> Plan:
     """Validate a config and every run in it."""
     if document.content is None:
         raise document.error((), "is empty; `attnlaws init` writes an example")
-    config = validate(Config, document.content, document, lambda place: place)
+    config = validate(Config, document.content, document)
     simulated = {name: study for name, study in config.studies.items() if study.model in MODELS}
     planners = {name: _Planner(document, name, study) for name, study in simulated.items()}
     if (total := sum(planner.most_runs() for planner in planners.values())) > MAX_RUNS:

@@ -8,6 +8,8 @@ import numpy as np
 from attnlaws._files import Table
 from attnlaws._quantities import QUANTITIES, Record
 
+_BLANKS: dict[str, Any] = {"U": "", "b": False}
+
 
 def longest(records: Sequence[Record]) -> dict[str, int]:
     """Return the length that each dimension needs to hold every record."""
@@ -26,13 +28,7 @@ def stack(records: Sequence[Record], sizes: dict[str, int], lengths: dict[str, i
         for name, value in record.items():
             if name not in arrays:
                 shape = (len(records), *(lengths[dim] for dim in QUANTITIES[name].dims))
-                blank = (
-                    ""
-                    if isinstance(value, str)
-                    else False
-                    if isinstance(value, bool | np.bool_)
-                    else np.nan
-                )
+                blank = _BLANKS.get(np.asarray(value).dtype.kind, np.nan)
                 arrays[name] = np.full(shape, blank, dtype=object if blank == "" else None)
             arrays[name][(index, *map(slice, np.shape(value)))] = value
     return {

@@ -15,7 +15,10 @@ _MOST_FAULTS = 8
 
 
 def validate(
-    model: type[_Model], values: Any, document: Document, origin: Callable[[Place], Place]
+    model: type[_Model],
+    values: Any,
+    document: Document,
+    origin: Callable[[Place], Place] = lambda place: place,
 ) -> _Model:
     """Return the model. `origin` maps a place within `values` to its place in the document."""
     try:
