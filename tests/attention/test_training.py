@@ -15,6 +15,7 @@ CPU = torch.device("cpu")
 
 def both_forms(problem, dtype):
     data = Data(*(array.astype(dtype) for array in draw_data(problem, 0)))
+    data.labels[:] /= data.labels.sum(axis=2, keepdims=True)  # Rows sum to 1 in this precision too.
     tokens, labels = torch.tensor(data.tokens).transpose(0, 1), torch.tensor(data.labels)
     objective = Objective(problem, loss_module.SampleLoss(problem, data, CPU))
     return objective, lambda weights: plain_objective(problem, weights, tokens, labels)
@@ -41,6 +42,14 @@ def test_gradient_equals_autograd_on_the_plain_formula(
     expected.backward()
     assert state.value == pytest.approx(expected.item(), rel=rounding)
     assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
+
+
+def test_several_threads_give_the_gradient_of_one(monkeypatch):
+    objective, _ = both_forms(attention(0.7, 0.03, dim=12, tokens=3), "float64")
+    _, expected = objective(objective.start(0))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    _, gradient = objective(objective.start(0))
+    assert (gradient - expected).norm() < 1e-11 * expected.norm()
 
 
 def test_adam_takes_the_steps_of_torch_optim():

@@ -26,8 +26,9 @@ def adam(objective: Objective, variable: Tensor, rate: float) -> Iterator[State]
         step += 1
         mean.lerp_(gradient, 1 - _MOMENTUM)
         square.mul_(_MEMORY).addcmul_(gradient, gradient, value=1 - _MEMORY)
-        size = square.div(1 - _MEMORY**step).sqrt_().add_(_EPSILON)
-        variable.addcdiv_(mean, size, value=-rate / (1 - _MOMENTUM**step))
+        bias = math.sqrt(1 - _MEMORY**step)
+        size = square.sqrt().add_(_EPSILON * bias)
+        variable.addcdiv_(mean, size, value=-rate * bias / (1 - _MOMENTUM**step))
         best = min(best, state.value)
         rise = max(rise, state.value - best * (1 + 1e-6))
         if step % _WINDOW == 0:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from attnlaws._attention.data import Data
 from attnlaws._attention.problem import AttentionProblem
-from attnlaws._attention.training.products import product
+from attnlaws._attention.training.products import column_dots, product
 
 _CPU_CHUNK_VALUES = 2**19
 
@@ -57,25 +57,19 @@ class SampleLoss:
         identity = torch.eye(self.length, dtype=tokens.dtype, device=device)
         self._trace_sign = (identity[:, :-1] - identity[:, -1:])[:, :, None]
 
-    def _scratch(self, chunk: Chunk) -> Tensor:
-        return self._buffer[: chunk.basis[0].numel()].view(self.dim, -1)
-
     def contrasts(self, chunk: Chunk, matrix: Tensor) -> Tensor:
         """Return √d·(h_ab − h_aT) for b < T, with shape (T, T − 1, samples)."""
         basis = chunk.basis
-        scratch = self._scratch(chunk)
         products = basis.new_empty((self.length, self.length - 1, basis.shape[2]))
         for b in range(self.length - 1):
-            mapped = product(matrix, basis[b])
-            for a in range(self.length):
-                torch.sum(torch.mul(basis[a], mapped, out=scratch), 0, out=products[a, b])
-        products[:-1] += products[-1]
-        return products.sub_(self._trace_sign * matrix.trace())
+            column_dots(basis, product(matrix, basis[b]), products[:, b])
+        products[:-1].add_(products[-1])
+        return products.addcmul_(self._trace_sign, matrix.trace(), value=-1)
 
     def pull_back(self, chunk: Chunk, slopes: Tensor, total: Tensor) -> None:
         """Add the adjoint of `contrasts` to `total`, which still needs symmetrising."""
         basis = chunk.basis
-        mixed = self._scratch(chunk)
+        mixed = self._buffer[: basis.numel() // self.length].view(self.dim, -1)
         on_last = slopes.sum(0)
         for b in range(self.length - 1):
             torch.mul(basis[-1], on_last[b], out=mixed)
@@ -86,17 +80,29 @@ class SampleLoss:
 
     def __call__(self, matrix: Tensor) -> Evaluation:
         scaled, total = matrix * self.scale, torch.zeros_like(matrix)
-        sums = torch.zeros(2, dtype=torch.float64, device=matrix.device)
+        loss = roughness = 0.0
+        compare = _compare_pairs if self.length == 2 else _compare
         for chunk in self.chunks:
-            scores = torch.nn.functional.pad(self.contrasts(chunk, scaled), (0, 0, 0, 1))
-            attention = scores.softmax(1)
-            miss = weighed = attention - chunk.labels
-            if chunk.gram is not None:
-                weighed = (miss[:, :, None] * chunk.gram).sum(1)
-            sums[0] += (miss * weighed).sum(dtype=torch.float64)
-            weighed = attention * weighed
-            slopes = weighed[:, :-1] - attention[:, :-1] * weighed.sum(1, keepdim=True)
-            sums[1] += slopes.square().sum()
+            losses, slopes = compare(chunk, self.contrasts(chunk, scaled))
+            loss += float(losses.sum(dtype=torch.float64))
+            roughness += float(slopes.norm()) ** 2
             self.pull_back(chunk, slopes, total)
-        loss, roughness = sums.tolist()
-        return Evaluation(loss, (total + total.T) * self.scale, 4 * roughness)
+        return Evaluation(loss, (total + total.T).mul_(self.scale), 4 * roughness)
+
+
+def _compare(chunk: Chunk, contrasts: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the terms of the loss, and half its gradient in the contrasts."""
+    attention = torch.nn.functional.pad(contrasts, (0, 0, 0, 1)).softmax(1)
+    miss = weighed = attention - chunk.labels
+    if chunk.gram is not None:
+        weighed = (miss[:, :, None] * chunk.gram).sum(1)
+    pulls = attention * weighed
+    return miss * weighed, pulls[:, :-1] - attention[:, :-1] * pulls.sum(1, keepdim=True)
+
+
+def _compare_pairs(chunk: Chunk, contrasts: Tensor) -> tuple[Tensor, Tensor]:
+    """The same for T = 2, where a row is one sigmoid and its two misses are opposite."""
+    first, gram = contrasts.sigmoid_(), chunk.gram
+    miss = first - chunk.labels[:, :1]
+    weighed = miss * (2.0 if gram is None else gram[0, 0] - 2 * gram[0, 1] + gram[1, 1])
+    return miss.mul_(weighed), weighed.mul_(first.addcmul_(first, first, value=-1))

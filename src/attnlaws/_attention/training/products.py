@@ -1,5 +1,6 @@
-"""The matrix product that training spends its time in."""
+"""The products that training spends its time in."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,3 +31,14 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     if _ONEDNN and left.is_cpu and left.dtype == torch.float32:
         return _onednn(left, right)
     return left @ right
+
+
+def column_dots(stack: Tensor, other: Tensor, out: Tensor) -> None:
+    """Set out[a, n] = Σ_i stack[a, i, n]·other[i, n].
+
+    NumPy multiplies and sums in one pass, where torch takes two, but only on one CPU thread.
+    """
+    if stack.is_cpu and torch.get_num_threads() == 1:
+        np.einsum("ain,in->an", stack.numpy(), other.numpy(), out=out.numpy())
+    else:
+        torch.sum(stack * other, 1, out=out)
