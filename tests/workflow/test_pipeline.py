@@ -82,6 +82,8 @@ def test_one_more_value_computes_only_its_runs_and_going_back_computes_none(fini
     assert finished.stored() == after
     assert finished.summary().sizes["sample_ratio"] == 3
     finished.assert_tracked_once()
+    # The three results and the summary that left are hidden; the first summary is back.
+    assert finished.query("SELECT count(*) FROM runs") == [(SMALL_RESULTS + 4,)]
 
 
 @pytest.mark.parametrize("command", [(sys.executable, "-m", "attnlaws", "run"), SNAKEMAKE])

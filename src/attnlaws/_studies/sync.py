@@ -11,7 +11,7 @@ import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ _SERIES = {"train_loss_curve": 0, "eigenvalues": 1}  # and the step at which eac
 _AVERAGED = ("effective_rank", "outliers", "bulk_distance")
 _SERIES_POINTS = 40
 _LOCAL_SCHEME = "mlflow-artifacts:/"
+_KEY_TAG, _PROJECT_TAG = "attnlaws.key", "attnlaws.project"
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
 
@@ -70,6 +71,19 @@ def _prepare_database(store: Store) -> None:
     shutil.rmtree(store.artifacts, ignore_errors=True)  # Links for runs that no longer exist.
     with files.replacing(store.database) as temporary:
         MlflowClient(sqlite_uri(temporary)).search_experiments()
+
+
+def _read_known(database: Path, experiment: str) -> dict[str, _Known]:
+    """Read runs without their parameters and metrics, which MLflow's search cannot leave out."""
+    query = """
+        SELECT own.value, project.value, run_uuid, experiment_id, user_id, status,
+            start_time, end_time, lifecycle_stage, artifact_uri
+        FROM runs JOIN tags own USING (run_uuid) JOIN tags project USING (run_uuid)
+        WHERE experiment_id = ? AND own.key = ? AND project.key = ?
+    """
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        rows = connection.execute(query, (experiment, _KEY_TAG, _PROJECT_TAG))
+        return {key: _Known(RunInfo(*info), project) for key, project, *info in rows}
 
 
 class Mirror:
@@ -114,12 +128,15 @@ class Mirror:
         return str(found.experiment_id)
 
     def _known(self, experiment: str) -> dict[str, _Known]:
+        if not remote_uri():
+            with suppress(sqlite3.OperationalError):  # A later MLflow may change its tables.
+                return _read_known(self.store.database, experiment)
         known, token = {}, None
         while True:
             page = self.client.search_runs([experiment], "", ViewType.ALL, 2000, page_token=token)
             for run in page:
-                if key := run.data.tags.get("attnlaws.key"):
-                    known[key] = _Known(run.info, run.data.tags.get("attnlaws.project", ""))
+                if key := run.data.tags.get(_KEY_TAG):
+                    known[key] = _Known(run.info, run.data.tags.get(_PROJECT_TAG, ""))
             if not (token := page.token):
                 return known
 
@@ -138,7 +155,7 @@ class Mirror:
             if key in known:
                 info = known[key].info
             else:
-                tags = {"attnlaws.key": key, "attnlaws.project": self.project, "kind": entry.kind}
+                tags = {_KEY_TAG: key, _PROJECT_TAG: self.project, "kind": entry.kind}
                 info = self.client.create_run(experiment, tags=tags, run_name=entry.name[:250]).info
             if info.status != "FINISHED":
                 self._log(info, entry)
