@@ -11,7 +11,7 @@ from attnlaws._analyses.settings import ANALYSES
 from attnlaws._quantities import QUANTITIES, Record
 from attnlaws._studies.jobs import read_or_discard
 from attnlaws._studies.models import MODELS
-from attnlaws._studies.stacking import longest, stack
+from attnlaws._studies.stacking import Stack, aligned, lengths
 from attnlaws._studies.store import Store
 
 #: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
@@ -34,40 +34,36 @@ def collect(store: Store, name: str, output: Path) -> None:
 def _gather(store: Store, study: dict[str, Any], output: Path) -> None:
     model, axes = MODELS[study["model"]], dict(study["axes"])
     sizes = {axis: len(values) for axis, values in axes.items()}
-    theory = [_read(store, store.theory(key)) for key in study["theory"]]
     repeats = max(map(len, study["simulations"]))
-    simulations = []
-    for keys, predicted in zip(study["simulations"], theory, strict=True):
+    theory, simulations = Stack(sizes), Stack(sizes | {"repeat": repeats})
+    for theory_key, keys in zip(study["theory"], study["simulations"], strict=True):
+        theory.add(predicted := _read(store, store.theory(theory_key)))
         for key in keys:
             record = _read(store, store.simulation(key))
             if "converged" in record and "converged" in predicted:
                 record |= model.combine(record, predicted)
-            simulations.append({k: v for k, v in record.items() if k not in _ONLY_IN_RUN_FILES})
-        simulations += [{"status": "not run", "key": ""}] * (repeats - len(keys))
+            simulations.add({k: v for k, v in record.items() if k not in _ONLY_IN_RUN_FILES})
+        for _ in range(repeats - len(keys)):
+            simulations.add({"status": "not run", "key": ""})
 
-    groups = [("theory_", sizes, theory)]
     table: files.Table = {axis: ((axis,), np.array(values)) for axis, values in axes.items()}
     table["settings"] = (
         tuple(sizes),
         np.array(study["points"], object).reshape(*sizes.values() or [()]),
     )
+    table |= theory.table("theory_") | simulations.table()
     if repeats:
-        groups.append(("", sizes | {"repeat": repeats}, simulations))
         table["repeat"] = (("repeat",), np.arange(repeats))
     if study["curve"]:
         fine = {("curve_x" if a == study["x"] else a): n for a, n in sizes.items()}
-        fine["curve_x"] = len(study["curve_x"])
-        groups.append(
-            ("curve_", fine, [_brief(_read(store, store.theory(k))) for k in study["curve"]])
-        )
-        table["curve_x"] = (("curve_x",), np.array(study["curve_x"]))
-    lengths = longest([record for _, _, records in groups for record in records])
-    for prefix, dims, records in groups:
-        table |= {prefix + key: entry for key, entry in stack(records, dims, lengths).items()}
-    if "step" in lengths:
-        table["step"] = (("step",), CURVE_STEPS[: lengths["step"]])
-    keys = (*_SHARED_SETTINGS, "x", "fit", "figures")
-    files.write(output, table, {key: study[key] for key in keys} | {"axes": list(axes)})
+        curve = Stack(fine | {"curve_x": len(study["curve_x"])})
+        for key in study["curve"]:
+            curve.add(_brief(_read(store, store.theory(key))))
+        table |= curve.table("curve_") | {"curve_x": (("curve_x",), np.array(study["curve_x"]))}
+    if steps := lengths(table).get("step"):
+        table["step"] = (("step",), CURVE_STEPS[:steps])
+    settings = {key: study[key] for key in (*_SHARED_SETTINGS, "x", "fit", "figures")}
+    files.write(output, aligned(table), settings | {"axes": list(axes)})
 
 
 def _read(store: Store, path: Path) -> Record:

@@ -11,7 +11,7 @@ from attnlaws._settings import assign
 from attnlaws._studies.config import MAX_RUNS
 from attnlaws._studies.document import Document
 from attnlaws._studies.runs import Run
-from attnlaws._studies.stacking import longest, stack
+from attnlaws._studies.stacking import Stack, aligned
 from attnlaws._studies.validation import validate
 
 _SOURCE = Document("sweep", None)
@@ -36,5 +36,7 @@ def theory_curve(run: Run, sweep: Any) -> Table:
     ]
     curve = run.model.curve(problems, ordered.astype(float), run.amp_steps)
     found = list(tqdm(curve, "Theory", len(problems), delay=2, disable=None, leave=False))
-    records = [found[index] for index in ordered.searchsorted(values)]
-    return {path: ((path,), values)} | stack(records, {path: values.size}, longest(records))
+    stack = Stack({path: values.size})
+    for index in ordered.searchsorted(values):
+        stack.add(found[index])
+    return aligned({path: ((path,), values)} | stack.table())
