@@ -1,17 +1,24 @@
-"""How planning, collecting and syncing grow from 1,000 to 10,000 runs."""
+"""How planning, collecting and syncing grow from 1,000 to 10,000 runs.
+
+These stages take minutes, over which the speed of a shared machine drifts by far more than the
+effect looked for. So one large study and ten small ones go through each stage side by side, on
+one core, and their CPU times are compared.
+"""
 
 import contextlib
+import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean
 
 from attnlaws import _files as files
 from attnlaws import simulate
+from attnlaws._studies import jobs
 from attnlaws._studies.collect import collect
 from attnlaws._studies.document import read_document
 from attnlaws._studies.store import Store
@@ -29,18 +36,8 @@ studies:
 """
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """These stages take minutes, over which wall time follows the machine's other load."""
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def stages(runs: int) -> dict[str, float]:
-    """Time each stage. The stored results are copies of two real ones, as only their number matters."""
-    Path("config.yaml").write_text(CONFIG.replace("POINTS", str(runs // 10)))
-    command = [sys.executable, "-m", "attnlaws", "run", "--dry-run"]
-    times = {"planning": seconds(lambda: subprocess.run(command, check=True, capture_output=True))}
+def fill() -> None:
+    """Store copies of two real results for every run, as only their number matters."""
     store, plan = Store(), checked_plan(read_document(Path("config.yaml")))
     work = Workload(plan, store, 1, cluster=False)
     work.start()
@@ -60,27 +57,53 @@ def stages(runs: int) -> dict[str, float]:
                 files.as_table(predicted if theory else simulated),
                 run.settings(),
             )
-    times["collecting"] = cpu_seconds(lambda: collect(store, "sweep", Path("summary.nc")))
     Mirror(store).prepare()
-    times["syncing"] = cpu_seconds(Mirror(store).sync)
-    times["syncing with nothing new"] = cpu_seconds(Mirror(store).sync)
-    return times
 
 
-def _in_new_folder(runs: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        return stages(runs)
+def plan_only() -> None:
+    command = [sys.executable, "-m", "attnlaws", "run", "--dry-run"]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+STAGES = {
+    "filling": lambda store: fill(),
+    "collecting": lambda store: collect(store, "sweep", Path("summary.nc")),
+    "syncing": lambda store: Mirror(store).sync(),
+    "syncing with nothing new": lambda store: Mirror(store).sync(),
+}
+
+
+def cpu_seconds(stage: str, folder: Path, core: int) -> float:
+    """Run a stage as its job would, after the imports. Call it in a new process."""
+    os.sched_setaffinity(0, {core})
+    with contextlib.chdir(folder), jobs.job(os.devnull) as store:
+        start = time.process_time()
+        STAGES[stage](store)
+        return time.process_time() - start
+
+
+def compare(folders: list[Path]) -> None:
+    """The first folder holds the large study."""
+    planning = []
+    for folder in folders[:2]:
+        with contextlib.chdir(folder):
+            planning.append(seconds(plan_only, 3))
+    report("seconds to plan 10,000 runs, whole command", planning[0], "<= 20")
+    report("planning: 10,000 runs / 1,000", planning[0] / planning[1], "<= 10")
+    context, core = multiprocessing.get_context("forkserver"), min(os.sched_getaffinity(0))
+    context.set_forkserver_preload([__name__])
+    with context.Pool(2, maxtasksperchild=1) as pool:
+        for stage in STAGES:
+            large, *small = pool.starmap(cpu_seconds, [(stage, f, core) for f in folders], 1)
+            if stage != "filling":
+                detail = f"{large:.1f} s; the small ones took {min(small):.1f}–{max(small):.1f} s"
+                report(f"{stage}: 10,000 runs / 1,000", large / mean(small), "<= 10", detail)
 
 
 def main() -> None:
-    # MLflow keeps one connection for each URI, so each size gets a process of its own.
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        small, large = pool.map(_in_new_folder, (1000, 10_000))
-    report("seconds to plan 10,000 runs, whole command", large["planning"], "<= 20")
-    for stage in small:
-        report(
-            f"{stage}: 10,000 runs / 1,000",
-            large[stage] / small[stage],
-            "<= 10",
-            f"{large[stage]:.1f} s",
-        )
+    with tempfile.TemporaryDirectory() as root:
+        folders = [Path(root, str(index)) for index in range(11)]
+        for folder, points in zip(folders, [1000] + 10 * [100], strict=True):
+            folder.mkdir()
+            (folder / "config.yaml").write_text(CONFIG.replace("POINTS", str(points)))
+        compare(folders)
