@@ -36,8 +36,9 @@ studies:
 """
 
 
-def fill() -> None:
+def fill(folder: Path) -> None:
     """Store copies of two real results for every run, as only their number matters."""
+    os.chdir(folder)
     store, plan = Store(), checked_plan(read_document(Path("config.yaml")))
     work = Workload(plan, store, 1, cluster=False)
     work.start()
@@ -66,7 +67,6 @@ def plan_only() -> None:
 
 
 STAGES = {
-    "filling": lambda store: fill(),
     "collecting": lambda store: collect(store, "sweep", Path("summary.nc")),
     "syncing": lambda store: Mirror(store).sync(),
     "syncing with nothing new": lambda store: Mirror(store).sync(),
@@ -74,7 +74,7 @@ STAGES = {
 
 
 def cpu_seconds(stage: str, folder: Path, core: int) -> float:
-    """Run a stage as its job would, after the imports. Call it in a new process."""
+    """Run a stage as its job would, after the imports."""
     os.sched_setaffinity(0, {core})
     with contextlib.chdir(folder), jobs.job(os.devnull) as store:
         start = time.process_time()
@@ -92,12 +92,13 @@ def compare(folders: list[Path]) -> None:
     report("planning: 10,000 runs / 1,000", planning[0] / planning[1], "<= 10")
     context, core = multiprocessing.get_context("forkserver"), min(os.sched_getaffinity(0))
     context.set_forkserver_preload([__name__])
+    # MLflow keeps one connection for each URI, and ours are relative, so each task gets a process.
     with context.Pool(2, maxtasksperchild=1) as pool:
+        pool.map(fill, folders, 1)
         for stage in STAGES:
             large, *small = pool.starmap(cpu_seconds, [(stage, f, core) for f in folders], 1)
-            if stage != "filling":
-                detail = f"{large:.1f} s; the small ones took {min(small):.1f}–{max(small):.1f} s"
-                report(f"{stage}: 10,000 runs / 1,000", large / mean(small), "<= 10", detail)
+            detail = f"{large:.1f} s; the small ones took {min(small):.1f}–{max(small):.1f} s"
+            report(f"{stage}: 10,000 runs / 1,000", large / mean(small), "<= 10", detail)
 
 
 def main() -> None:

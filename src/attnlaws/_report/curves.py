@@ -16,8 +16,8 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
     axes.plot(
         x, y, color=series.colour, label=series.label or None, marker="_" if x.size == 1 else ""
     )
+    exact = name.startswith("population_")  # The caveats concern only the sample covariance.
     for flag, label in (("competing_minima", "competing minima"), ("inexact", "theory inexact")):
-        exact = name.startswith("population_")  # The caveats concern only the sample covariance.
         if not exact and (marked := series.theory(flag)[1] == 1).any():
             marked &= np.arange(x.size) % (1 + x.size // 10 if marked.all() else 1) == 0
             axes.plot(x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label=label)
