@@ -1,13 +1,18 @@
 # generate -> train -> spectrum --+
-#                        theory --+-> collect -> fit -> plot -> report, track (MLflow)
+#                        theory --+-> collect -> fit -> plot -> write_report, track (MLflow)
+
+SNAKEFILE = workflow.snakefile
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/compute.smk"
-include: "workflow/rules/views.smk"
 
 
 rule all:
-    default_target: True
     input:
-        targets(),
+        "results/report.html",
+        "results/.receipts/track.json",
+
+
+include: "workflow/rules/compute.smk"
+include: "workflow/rules/views.smk"
+include: "workflow/rules/hooks.smk"

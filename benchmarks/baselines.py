@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 from attnlaws import AttentionProblem
-from attnlaws._attention.data import Stream, draw_data, generator
-from attnlaws._attention.theory.matrix import Denoiser, MatrixSide, penalty
+from attnlaws._models.attention.data import Stream, draw_data, generator
+from attnlaws._models.attention.students.base import Denoiser
+from attnlaws._models.attention.theory.matrix import MatrixSide, penalty
 
 
 def plain_objective(

@@ -23,5 +23,5 @@ def main() -> None:
         covered = []
         for y in exact * np.exp(0.01 * rng.standard_normal((_REPEATS, exact.size))):
             fit = fit_curve(X, y, shape) if shape in CURVES else fit_surface(GRID, y, None)
-            covered.append((fit["exponent_low"] <= 0.35) & (fit["exponent_high"] >= 0.35))
+            covered.append((fit.exponent_low <= 0.35) & (fit.exponent_high >= 0.35))
         print(f"{shape:<14}{np.mean(covered):.1%}", flush=True)

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from attnlaws import AttentionProblem, predict
-from attnlaws._attention.theory.solver import solve
+from attnlaws._models.attention.theory.solver import solve
 
 
 def random_problem(seed: int) -> AttentionProblem:

@@ -6,6 +6,7 @@ one core, and their CPU times are compared.
 """
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import shutil
@@ -16,14 +17,14 @@ import time
 from pathlib import Path
 from statistics import mean
 
-from attnlaws import _files as files
-from attnlaws import simulate
-from attnlaws._studies import jobs
-from attnlaws._studies.collect import collect
-from attnlaws._studies.document import read_document
-from attnlaws._studies.store import Store
-from attnlaws._studies.sync import Mirror
-from attnlaws._studies.workload import Workload, checked_plan
+from attnlaws._config.reading import read_document
+from attnlaws._schedule import stages
+from attnlaws._schedule.capacity import checked_plan
+from attnlaws._schedule.workload import Workload
+from attnlaws._store import files
+from attnlaws._store.layout import Store
+from attnlaws._summaries.collect import collect
+from attnlaws._tracking.sync import Mirror
 from benchmarks.timing import report, seconds
 
 CONFIG = """
@@ -40,25 +41,25 @@ def fill(folder: Path) -> None:
     """Store copies of two real results for every run, as only their number matters."""
     os.chdir(folder)
     store, plan = Store(), checked_plan(read_document(Path("config.yaml")))
-    work = Workload(plan, store, 1, cluster=False)
-    work.start()
-    work._progress.close()
-    first, originals = plan.studies["sweep"].theory[0], {}
-    simulated = {
-        name: v.values for name, v in simulate(first.problem).data_vars.items() if name != "matrix"
-    }
-    predicted = first.model.theory(first.problem, 30, 0)
-    for run in plan.runs.values():
-        if (theory := run.seed is None) in originals:
-            shutil.copyfile(originals[theory], store.result(run))
-        else:
-            originals[theory] = store.result(run)
-            files.write(
-                originals[theory],
-                files.as_table(predicted if theory else simulated),
-                run.settings(),
-            )
-    Mirror(store).prepare()
+    study = plan.studies["sweep"]
+    theory, simulation = study.theory[:1], study.simulations[0][:1]
+    stages.theory(store, theory)
+    stages.generate(store, simulation, store.work)
+    stages.train(store, simulation, store.work)
+    stages.spectrum(store, simulation)
+    work = Workload(plan, store)
+    for name, batch in work.batches.items():
+        first = (theory if batch.kind == "theory" else simulation)[0]
+        copies = {store.result(run): store.result(first) for run in batch.runs}
+        if batch.kind == "simulation":
+            copies |= {store.trained(run): store.trained(first) for run in batch.runs}
+        for target, source in copies.items():
+            if target != source:
+                shutil.copyfile(source, target)
+        for receipt in work.batch_receipts(batch):
+            work.receipts.write(receipt, name, copies)
+    files.write_json(store.description("sweep"), study.instructions)
+    Mirror(store).connect()
 
 
 def plan_only() -> None:
@@ -67,7 +68,7 @@ def plan_only() -> None:
 
 
 STAGES = {
-    "collecting": lambda store: collect(store, "sweep", Path("summary.nc")),
+    "collecting": lambda store: collect(store, store.descriptions()[0]),
     "syncing": lambda store: Mirror(store).sync(),
     "syncing with nothing new": lambda store: Mirror(store).sync(),
 }
@@ -76,9 +77,10 @@ STAGES = {
 def cpu_seconds(stage: str, folder: Path, core: int) -> float:
     """Run a stage as its job would, after the imports."""
     os.sched_setaffinity(0, {core})
-    with contextlib.chdir(folder), jobs.job(os.devnull) as store:
+    gc.set_threshold(100_000)
+    with contextlib.chdir(folder):
         start = time.process_time()
-        STAGES[stage](store)
+        STAGES[stage](Store())
         return time.process_time() - start
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from attnlaws import AttentionProblem, predict
-from attnlaws._attention.theory.solver import solve
+from attnlaws._models.attention.theory.solver import solve
 from benchmarks.baselines import plain_theory
 from benchmarks.timing import report, seconds
 from tests.problems import attention, power_law

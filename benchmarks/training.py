@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from attnlaws import AttentionProblem
-from attnlaws._attention.data import draw_data
-from attnlaws._attention.problem import Training
-from attnlaws._attention.training.loss import SampleLoss
-from attnlaws._attention.training.objective import Objective
-from attnlaws._attention.training.products import product
-from attnlaws._attention.training.run import flushed_denormals, iterate
+from attnlaws._models.attention.data import draw_data
+from attnlaws._models.attention.methods import Training
+from attnlaws._models.attention.training.loss import SampleLoss
+from attnlaws._models.attention.training.objective import Objective
+from attnlaws._models.attention.training.products import product
+from attnlaws._models.attention.training.run import flushed_denormals, iterate
 from benchmarks.baselines import plain_adam
 from benchmarks.timing import report, seconds
 from tests.problems import attention

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from attnlaws._bundle import workflow_folder
+from attnlaws._core.bundle import workflow_folder
 from benchmarks.timing import report
 
 

@@ -14,6 +14,8 @@ dependencies:
   - matplotlib-base>=3.9
   - pydantic>=2.10
   - pyyaml>=6.0
+  - charset-normalizer>=3.4
+  - pygments>=2.18
   - click>=8.2
   - filelock>=3.16
   - tqdm>=4.66
@@ -21,6 +23,7 @@ dependencies:
   - openpyxl>=3.1
   - pip
   - pip: # conda-forge lacks these, or recent versions of them.
+      - clevercsv>=0.8
       - huggingface-hub>=1.0
       - ml-dtypes>=0.5
       - safetensors>=0.5

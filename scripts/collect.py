@@ -1,9 +1,10 @@
 """Gather one study into summary.nc."""
 
-from pathlib import Path
+from attnlaws._schedule import jobs
+from attnlaws._summaries.collect import collect
+from attnlaws._summaries.troubles import troubles
 
-from attnlaws._studies import jobs
-from attnlaws._studies.collect import collect
-
-with jobs.job(snakemake.log[0]) as store:
-    collect(store, snakemake.wildcards.study, Path(snakemake.output[0]))
+with jobs.job(snakemake) as job:
+    summary = collect(job.store, job.plan(snakemake.params.identity))
+    description = job.store.description(snakemake.wildcards.study)
+    job.vouch(snakemake.params.identity, [description], troubles(summary))

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from attnlaws import load
-from attnlaws._studies import jobs
-from attnlaws._studies.fitting import fit_study
+from attnlaws._schedule import jobs
+from attnlaws._summaries.fitting import fit_study
 
-with jobs.job(snakemake.log[0]):
+with jobs.job(snakemake) as job:
     fit_study(load(snakemake.input[0]), Path(snakemake.output[0]))
+    job.vouch(snakemake.params.identity)

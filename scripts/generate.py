@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs, stages
 
-with jobs.job(snakemake.log[0]) as store:
-    jobs.generate(store, snakemake.wildcards.batch, Path(snakemake.output[0]))
+with jobs.job(snakemake) as job:
+    stages.generate(job.store, job.runs, Path(snakemake.output[0]), job.trains_again)

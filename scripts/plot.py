@@ -1,13 +1,13 @@
-"""Draw one study's figures."""
+"""Draw one figure of a study."""
 
 from pathlib import Path
 
 from attnlaws import load
-from attnlaws._report.figures import draw_study
-from attnlaws._studies import jobs
-from attnlaws._studies.stamps import finish
+from attnlaws._report.figures import write_figure
+from attnlaws._schedule import jobs
 
-with jobs.job(snakemake.log[0]) as store:
-    fit = load(snakemake.input.fit[0]) if snakemake.input.fit else None
-    undrawn = draw_study(load(snakemake.input.summary), fit, Path(snakemake.output[0]))
-    finish(store, snakemake.wildcards.study, undrawn)
+with jobs.job(snakemake) as job:
+    summary, fit, *_ = *map(load, snakemake.input), None
+    stem = Path(snakemake.output[0]).with_suffix("")
+    troubles = write_figure(snakemake.wildcards.figure, summary, fit, stem)
+    job.vouch(snakemake.params.identity, troubles=troubles)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from attnlaws._report.page import write_page
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs
 
-with jobs.job(snakemake.log[0]) as store:
-    studies = snakemake.params.studies
-    folders = [store.study(name) for name in studies]
-    write_page(folders, store.report_mark(studies), Path(snakemake.output[0]))
+with jobs.job(snakemake) as job:
+    folders = [job.store.study(name) for name in snakemake.params.studies]
+    write_page(folders, Path(snakemake.output[0]))
+    job.vouch(snakemake.params.identity)

@@ -1,6 +1,7 @@
 """Measure the trained matrices of one batch."""
 
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs, stages
 
-with jobs.job(snakemake.log[0]) as store:
-    jobs.spectrum(store, snakemake.wildcards.batch)
+with jobs.job(snakemake) as job:
+    results = stages.spectrum(job.store, job.runs, job.is_forced("spectrum"))
+    job.vouch(snakemake.wildcards.batch, results)

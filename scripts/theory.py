@@ -1,6 +1,7 @@
 """Solve the theory points of one batch."""
 
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs, stages
 
-with jobs.job(snakemake.log[0]) as store:
-    jobs.theory(store, snakemake.wildcards.batch)
+with jobs.job(snakemake) as job:
+    results = stages.theory(job.store, job.runs, job.is_forced("theory"))
+    job.vouch(snakemake.wildcards.batch, results)

@@ -1,7 +1,8 @@
-"""Mirror the stored results into MLflow."""
+"""Mirror the stored results into MLflow. If that fails, the receipt has the next run try again."""
 
-from attnlaws._studies import jobs
-from attnlaws._studies.tracking import track
+from attnlaws._schedule import jobs
+from attnlaws._tracking.track import track
 
-with jobs.job(snakemake.log[0]) as store:
-    track(store)
+with jobs.job(snakemake) as job:
+    mirror = track(job.store)
+    job.vouch("not synced" if mirror is None else snakemake.params.identity, mirror or ())

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs, stages
 
-with jobs.job(snakemake.log[0]) as store:
-    jobs.train(store, snakemake.wildcards.batch, Path(snakemake.input[0]))
+with jobs.job(snakemake) as job:
+    weights = stages.train(job.store, job.runs, Path(snakemake.input[0]), job.trains_again)
+    job.vouch(snakemake.wildcards.batch, weights)

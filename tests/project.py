@@ -10,6 +10,7 @@ from pathlib import Path
 from attnlaws import load
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+SNAKEMAKE = (sys.executable, "-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile")
 SMALL = """\
 version: 1
 studies:

@@ -48,7 +48,6 @@ def test_mistakes_get_one_clear_message(words, message, tmp_path, monkeypatch):
 
 def test_the_package_and_the_planner_load_no_heavy_library():
     heavy = "{'torch', 'mlflow', 'matplotlib', 'xarray', 'scipy'}"
-    code = (
-        f"import sys, attnlaws._cli, attnlaws._studies.workload; print({heavy} & set(sys.modules))"
-    )
+    modules = "attnlaws._cli, attnlaws._schedule.invocation"
+    code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -9,10 +9,12 @@ import pytest
 
 import attnlaws
 from attnlaws._analyses.settings import CheckpointSettings, CurveSettings, EmbeddingSettings
-from attnlaws._attention.problem import Training
 from attnlaws._cli import main
-from attnlaws._studies.config import Config, Fit, Range, Study
-from attnlaws._studies.runs import REVISIONS, Run
+from attnlaws._config.schema import Config, Fit, Range, Study
+from attnlaws._models.attention.methods import Training
+from attnlaws._models.pooling.methods import Sampling
+from attnlaws._models.registry import MODELS
+from attnlaws._store.runs import run_from
 
 STORED = Path(__file__).parent / "stored"
 SIGNATURES = {
@@ -32,6 +34,8 @@ KEYS = {
     "table=centred subtract_mean=False ridge=1.0",
     Training: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
     "test_samples=20000 device=cpu",
+    Sampling: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
+    "test_samples=20000 device=cpu",
     Config: "version=1 studies batch_seconds=None memory_limit_gb=None",
     Study: "model problem training={} sweep={} cases={} repeats=3 seed=0 theory_resolution=0 "
     "theory_range=None fit=None figures=None description=",
@@ -42,7 +46,9 @@ KEYS = {
     EmbeddingSettings: "path mask=None labels=None",
 }
 FLAGS = {
-    "init": "folder",
+    "init": "folder --paper",
+    "status": "config",
+    "clean": "configs --delete",
     "run": "arguments",
     "ui": "--port",
     "predict": "settings --model --json",
@@ -53,7 +59,7 @@ FLAGS = {
 
 
 def test_public_names_and_signatures():
-    assert set(attnlaws.__all__) == {*SIGNATURES, "AttentionProblem", "PoolingProblem"}
+    assert set(attnlaws.__all__) == {*SIGNATURES, "SNAKEFILE", "AttentionProblem", "PoolingProblem"}
     for name, expected in SIGNATURES.items():
         parameters = inspect.signature(getattr(attnlaws, name)).parameters.values()
         assert (
@@ -88,6 +94,8 @@ def test_files_of_format_version_1_open_whole(name, expected):
 @pytest.mark.parametrize("path", sorted(STORED.glob("v1/*-*-*.nc")), ids=lambda path: path.name)
 def test_stored_runs_keep_their_keys_at_their_revision(path, monkeypatch):
     model, _, key = path.stem.split("-")
-    monkeypatch.setitem(REVISIONS, model, dict.fromkeys(REVISIONS[model], 1))
-    run = Run.from_settings(json.loads(attnlaws.load(path).attrs["settings"]))
-    assert key == (run.trained_key if "weights" in path.name else run.key)
+    monkeypatch.setattr(MODELS[model], "revisions", dict.fromkeys(MODELS[model].revisions, 1))
+    run = run_from(json.loads(attnlaws.load(path).attrs["settings"]))
+    assert key == (
+        run.method.trained_key(run.model, run.problem) if "weights" in path.name else run.key
+    )

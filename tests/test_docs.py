@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from project import CHECKOUT
 
-from attnlaws._attention.problem import Training
-from attnlaws._studies.config import Config, Fit, Study
-from attnlaws._studies.document import parse_document
-from attnlaws._studies.plan import make_plan
+from attnlaws._config.plan import make_plan
+from attnlaws._config.reading import parse_document
+from attnlaws._config.schema import Config, Fit, Study
+from attnlaws._models.attention.methods import Training
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from attnlaws import _files as files
 from attnlaws import load
+from attnlaws._core.datasets import to_dataset
+from attnlaws._core.results import Variable, values_of
+from attnlaws._readers.results import read
+from attnlaws._store import files
 
 RECORD = {
     "converged": True,
@@ -13,19 +16,21 @@ RECORD = {
     "eigenvalues": np.array([1e-60, 0.0]),
     "edges": np.array([]),
 }
+DIMS = {"eigenvalues": ("mode",), "edges": ("edge",)}
+TABLE = {k: Variable(DIMS.get(k, ()), np.asarray(v), f"about {k}") for k, v in RECORD.items()}
 
 
 @pytest.fixture
 def path(tmp_path):
-    files.write(tmp_path / "result.nc", files.as_table(RECORD), {"seed": 1})
+    files.write(tmp_path / "result.nc", TABLE, {"seed": 1})
     return tmp_path / "result.nc"
 
 
 def test_values_come_back_unchanged_through_both_readers(path):
-    record, settings = files.read(path)
-    np.testing.assert_equal(record, RECORD)
+    table, settings = read(path)
+    np.testing.assert_equal(values_of(table), values_of(TABLE))
     assert settings == {"seed": 1}
-    assert load(path).identical(files.to_dataset(files.as_table(RECORD), settings))
+    assert load(path).identical(to_dataset(TABLE, settings))
     assert load(path).converged.dtype == bool
 
 
@@ -38,7 +43,7 @@ def test_loaded_files_can_be_joined_and_saved_without_loss(path, tmp_path):
 
 def test_a_file_that_is_open_elsewhere_can_be_replaced(path):
     with xr.open_dataset(path) as reader:
-        files.write(path, files.as_table({"steps": 7}), {})
+        files.write(path, {"steps": Variable((), np.asarray(7))}, {})
         assert reader.steps == 2**53 + 1
     assert load(path).steps == 7
 
@@ -53,9 +58,7 @@ def test_a_failed_write_leaves_the_old_file_alone(path):
 
 @pytest.mark.parametrize("kept", [0, 20, 1000, -1])
 def test_truncation_is_noticed(path, kept):
-    assert files.is_whole(path)
     path.write_bytes(path.read_bytes()[:kept])
-    assert not files.is_whole(path)
     with pytest.raises(ValueError, match="cut short"):
         load(path)
 
@@ -69,7 +72,7 @@ def test_foreign_and_future_files_are_refused(tmp_path, attrs, cause):
         load(tmp_path / "other.nc")
 
 
-@pytest.mark.parametrize("reader", [load, files.read])
+@pytest.mark.parametrize("reader", [load, read])
 def test_a_changed_number_is_noticed(path, reader):
     path.write_bytes(path.read_bytes().replace(np.float64(1e-60).tobytes(), bytes(8)))
     with pytest.raises(ValueError, match="checksum"):

@@ -7,8 +7,8 @@ import pytest
 from problems import attention, pooling, power_law, wishart
 
 from attnlaws import predict
-from attnlaws._attention.theory import curve
-from attnlaws._settings import assign
+from attnlaws._core.settings import assign
+from attnlaws._models.attention.theory import curve
 
 CURVES = {
     "samples, unsorted": (attention(1, 0.01), "sample_ratio", [1, *np.linspace(0.05, 0.3, 12)]),

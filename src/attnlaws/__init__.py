@@ -11,11 +11,13 @@ from attnlaws._api import (
     simulate,
     thresholds,
 )
-from attnlaws._attention.problem import AttentionProblem
-from attnlaws._files import load
-from attnlaws._pooling.problem import PoolingProblem
+from attnlaws._core.bundle import SNAKEFILE
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.pooling.problem import PoolingProblem
+from attnlaws._readers.results import load
 
 __all__ = [
+    "SNAKEFILE",
     "AttentionProblem",
     "PoolingProblem",
     "analyze_checkpoint",

@@ -3,23 +3,28 @@
 import operator
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
+from tqdm import tqdm
 
-from attnlaws._attention.problem import AttentionProblem, Training
-from attnlaws._files import Table, as_table, to_dataset
-from attnlaws._pooling.problem import PoolingProblem
-from attnlaws._settings import fold_case
-from attnlaws._studies.capacity import check_memory, machine_memory
-from attnlaws._studies.models import MODELS, Model
-from attnlaws._studies.runs import Run
+from attnlaws._core.datasets import Provenance, to_dataset
+from attnlaws._core.machine import check_memory, machine_memory
+from attnlaws._core.results import Result, Table, values_of
+from attnlaws._core.settings import fold_case
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.base import Model
+from attnlaws._models.methods import Simulation, Theory
+from attnlaws._models.pooling.problem import PoolingProblem
+from attnlaws._models.registry import MODELS
+from attnlaws._models.sweep import theory_curve
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Problem = AttentionProblem | PoolingProblem
+_UNSET = {"amp_steps": 0}
 
 
 def _model_of(problem: Problem) -> Model:
@@ -36,17 +41,27 @@ def _natural(value: Any, name: str) -> int:
     return operator.index(value)
 
 
-def _result(table: Table, run: Run) -> "xr.Dataset":
-    axes, converged = table["converged"]
-    if not converged.all():
-        places = "".join(f" at {axis} {table[axis][1][~converged].tolist()}" for axis in axes)
-        message = f"did not converge{places}: the residual is {table['residual'][1].max():.2g}"
+def _result(table: Table, settings: Provenance) -> "xr.Dataset":
+    arrays, axes = values_of(table), table["converged"].dims
+    if not (converged := arrays["converged"]).all():
+        places = "".join(f" at {axis} {arrays[axis][~converged].tolist()}" for axis in axes)
+        message = f"did not converge{places}: the residual is {arrays['residual'].max():.2g}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    caveats = table["caveat"][1].ravel() if "caveat" in table else ()
-    if caveat := next(filter(None, caveats), ""):
+    if caveat := next(filter(None, arrays["caveat"].flat if "caveat" in arrays else ()), ""):
         warnings.warn(f"the theory is inexact here: {caveat}", stacklevel=3)
-    swept = {"axes": list(axes)} if axes else {}
-    return to_dataset(table, run.settings() | swept)
+    return to_dataset(table, settings | ({"axes": list(axes)} if axes else {}))
+
+
+def _theory(model: Model, **options: Any) -> Theory:
+    """Return the method with those options that differ from `predict`'s defaults."""
+    given = {name: value for name, value in options.items() if value != _UNSET[name]}
+    for name in given.keys() - model.theory_options.model_fields.keys():
+        raise ValueError(f"{name} applies only to an AttentionProblem")
+    return Theory(model.theory_options(**given))
+
+
+def _watch(points: Iterable[Result], count: int) -> Iterable[Result]:
+    return tqdm(points, "Theory", count, delay=2, disable=None, leave=False)
 
 
 def predict(
@@ -64,14 +79,13 @@ def predict(
 
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
-    run = Run(_model_of(problem), problem, amp_steps=_natural(amp_steps, "amp_steps"))
-    if run.amp_steps and not isinstance(problem, AttentionProblem):
-        raise ValueError("amp_steps applies only to an AttentionProblem")
+    model = _model_of(problem)
+    method = _theory(model, amp_steps=_natural(amp_steps, "amp_steps"))
     if sweep is None:
-        return _result(as_table(run.model.theory(problem, problem.dim, run.amp_steps)), run)
-    from attnlaws._studies.curve import theory_curve
-
-    return _result(theory_curve(run, sweep), run)
+        table = model.theory(problem, method.options, problem.dim).table()
+    else:
+        table = theory_curve(model, problem, method.options, sweep, _watch)
+    return _result(table, method.settings(model, problem))
 
 
 def simulate(
@@ -87,25 +101,26 @@ def simulate(
 
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
-    from tqdm import tqdm
-
     model, seed = _model_of(problem), _natural(seed, "seed")
-    run = Run(model, problem, seed, Training.model_validate({} if training is None else training))
+    method = Simulation(seed, model.training.model_validate({} if training is None else training))
     model.check(problem)
-    check_memory(run, machine_memory())
+    check_memory(problem.dim, method.cost(model, problem).memory, machine_memory())
     # The bar appears only on a terminal, and only once the work has taken two seconds.
     with tqdm(desc="Training", unit=" steps", delay=2, disable=None, leave=False) as bar:
 
-        def progress(step: int, residual: float) -> None:
-            bar.set_postfix_str(f"residual {residual:.1e} → {run.training.tolerance:g}", False)
+        def progress(step: int, residual: float, tolerance: float) -> None:
+            bar.set_postfix_str(f"residual {residual:.1e} → {tolerance:g}", False)
             bar.update(step - bar.n)
 
-        trained = model.train(problem, model.generate(problem, seed), seed, run.training, progress)
-    record = model.spectrum(problem, trained, seed, run.training)
-    if model.keeps_trained:
-        record["matrix"] = trained["matrix"]
-    record |= model.combine(record, model.theory(problem, problem.dim, 0))
-    return _result(as_table(record), run)
+        trained = model.train(
+            problem, model.generate(problem, seed), seed, method.training, progress
+        )
+    measured = model.spectrum(problem, trained, seed, method.training)
+    table = measured.table() | {k: v for k, v in trained.table().items() if k == "matrix"}
+    predicted = model.theory(problem, model.theory_options(), problem.dim)
+    if comparison := model.compare(measured, predicted):
+        table |= comparison.table()
+    return _result(table, method.settings(model, problem))
 
 
 def thresholds(problem: Problem) -> "xr.Dataset":
@@ -116,8 +131,8 @@ def thresholds(problem: Problem) -> "xr.Dataset":
     for each of the top eight modes. For pooling they are values of `signal`: `population` and
     `sample`, which are 0 where an iid table has the outlier even without a signal.
     """
-    run = Run(_model_of(problem), problem)
-    return to_dataset(as_table(run.model.thresholds(problem)), run.settings())
+    model = _model_of(problem)
+    return to_dataset(model.thresholds(problem).table(), _theory(model).settings(model, problem))
 
 
 def fit_scaling(
@@ -138,7 +153,9 @@ def fit_scaling(
     from attnlaws._analyses.curves import fit_arrays
 
     shape = fold_case(shape)
-    return to_dataset(fit_arrays(x, y, shape, extrapolate_to), {"model": "curve", "shape": shape})
+    return to_dataset(
+        fit_arrays(x, y, shape, extrapolate_to).table(), {"model": "curve", "shape": shape}
+    )
 
 
 def analyze_checkpoint(path_or_model_id: str | os.PathLike[str]) -> "xr.Dataset":
@@ -164,4 +181,4 @@ def analyze_embeddings(
     """
     from attnlaws._analyses.embeddings import analyse_arrays
 
-    return to_dataset(analyse_arrays(array, mask, labels), {"model": "embeddings"})
+    return to_dataset(analyse_arrays(array, mask, labels).table(), {"model": "embeddings"})

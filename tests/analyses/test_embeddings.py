@@ -8,14 +8,14 @@ from attnlaws import analyze_embeddings, load
 from attnlaws._analyses.embeddings import analyse
 from attnlaws._analyses.settings import EmbeddingSettings
 from attnlaws._cli import main
-from attnlaws._pooling.data import draw_data
-from attnlaws._pooling.weights import fixed_weights
+from attnlaws._models.pooling.data import draw_data
+from attnlaws._models.pooling.theory import limit_weights
 
 
 def embedded(dim=60, **changes):
     problem = pooling(dim, **{"vocabulary": 2000, "samples": 2400, "pooling": "optimal"} | changes)
     data = draw_data(problem, 0)
-    return data["table"][data["tokens"]], data.get("labels"), fixed_weights(problem)
+    return data.embeddings[data.sequences.tokens], data.sequences.labels, limit_weights(problem)
 
 
 @pytest.mark.parametrize(

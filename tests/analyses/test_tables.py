@@ -5,11 +5,12 @@ import openpyxl
 import pytest
 from click.testing import CliRunner
 
-from attnlaws import _files as files
 from attnlaws import load
 from attnlaws._cli import main
+from attnlaws._core.results import Variable
 from attnlaws._readers import sheets
 from attnlaws._readers.tables import read_columns
+from attnlaws._store import files
 
 ROWS = [
     (1_000_000, 2.5),
@@ -42,6 +43,9 @@ FORMS = {
     "UTF-16": table("{x}\t{y}", "n\tloss").encode("utf-16"),
     "Windows-1252": table("{x},{y},é", "n,loss,größe").encode("cp1252"),
     "title rows": "Sweep of 3 May, final\nsep=,\n\n" + table(),
+    "a long title with commas": "Run 1, seed 2, final, best\n" * 40 + table("{x};{c}", "n;loss"),
+    "a comma in a name": table("{x};{c};{c}", "n;loss;time, s"),
+    "UTF-8 that looks like Windows-1252": table("{x},{y},±", "n,loss,n°"),
     "empty rows": table(end="\n,\n\n"),
     "letter case and spaces": table(" {x} , {y}", " N , LOSS "),
     "exponents": table("{m}e6,{y}"),
@@ -135,7 +139,7 @@ def summary(tmp_path):
         "loss": (("n", "repeat"), np.transpose([y, y])),
         "status": (("n", "repeat"), status),
     }
-    files.write(tmp_path / "summary.nc", content, {})
+    files.write(tmp_path / "summary.nc", {k: Variable(*v) for k, v in content.items()}, {})
     return tmp_path / "summary.nc"
 
 

@@ -6,9 +6,9 @@ import xarray as xr
 from problems import attention, power_law, wishart
 
 from attnlaws import predict, simulate, thresholds
-from attnlaws._attention.split import TERMS
-from attnlaws._attention.theory.matrix import Learned
-from attnlaws._attention.theory.solver import output_side
+from attnlaws._models.attention.split import TERMS
+from attnlaws._models.attention.students.base import Learned
+from attnlaws._models.attention.theory.solver import output_side
 
 
 def runs(problem, repeats=4, **training):

@@ -5,8 +5,8 @@ import pytest
 from problems import attention, power_law, wishart
 
 from attnlaws import fit_scaling, predict, thresholds
-from attnlaws._attention.split import TERMS
-from attnlaws._attention.theory.solver import solve
+from attnlaws._models.attention.split import TERMS
+from attnlaws._models.attention.theory.solver import solve
 
 NAMES = (
     *("second_moment", "overlap", "susceptibility", "effective_noise", "shrinkage", "gain"),

@@ -4,17 +4,19 @@ import torch
 from problems import attention, wishart
 
 from attnlaws import simulate
-from attnlaws._attention.data import Data, draw_data, draw_target, logits
-from attnlaws._attention.training import loss as loss_module
-from attnlaws._attention.training.adam import adam
-from attnlaws._attention.training.objective import Objective
+from attnlaws._models.attention.data import draw_data, draw_target, logits
+from attnlaws._models.attention.results import Data
+from attnlaws._models.attention.training import loss as loss_module
+from attnlaws._models.attention.training.adam import adam
+from attnlaws._models.attention.training.objective import Objective
 from benchmarks.baselines import plain_objective
 
 CPU = torch.device("cpu")
 
 
 def both_forms(problem, dtype):
-    data = Data(*(array.astype(dtype) for array in draw_data(problem, 0)))
+    drawn = draw_data(problem, 0)
+    data = Data(tokens=drawn.tokens.astype(dtype), labels=drawn.labels.astype(dtype))
     data.labels[:] /= data.labels.sum(axis=2, keepdims=True)  # Rows sum to 1 in this precision too.
     tokens, labels = torch.tensor(data.tokens).transpose(0, 1), torch.tensor(data.labels)
     objective = Objective(problem, loss_module.SampleLoss(problem, data, CPU))
@@ -36,7 +38,7 @@ def test_gradient_equals_autograd_on_the_plain_formula(
     weights = torch.tensor(
         np.random.default_rng(1).standard_normal(objective.start(0).shape).astype(dtype)
     )
-    weights = (weights + weights.T) if objective.direct else weights
+    weights = (weights + weights.T) if "parametrization" in form else weights
     state, gradient = objective(weights)
     expected = plain(weights.requires_grad_())
     expected.backward()

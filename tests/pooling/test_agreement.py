@@ -10,9 +10,9 @@ import xarray as xr
 from problems import pooling, prefix
 
 from attnlaws import predict, simulate, thresholds
-from attnlaws._pooling import simulation
-from attnlaws._pooling.data import draw_data
-from attnlaws._pooling.theory import limit_weights
+from attnlaws._models.pooling import simulation
+from attnlaws._models.pooling.data import draw_data
+from attnlaws._models.pooling.theory import limit_weights
 
 # Harmonic weights on ten tokens are just past the concentration at which the theory warns.
 pytestmark = pytest.mark.filterwarnings("ignore:the theory is inexact")
@@ -99,7 +99,7 @@ def test_softmax_weights_at_large_dimension(mask, reference):
         4000, vocabulary=4000, samples=400, table="iid", pooling=STRICT | {"mask": mask}
     )
     data = draw_data(problem, 0)
-    first = simulation.sequence_weights(problem, data["table"], data["tokens"])[:, 0]
+    first = problem.pooler.weigh(problem.positions, data.embeddings, data.sequences.tokens)[:, 0]
     assert limit_weights(problem)[0] == pytest.approx(reference[0], abs=1e-6)
     assert_within_error_and_bias(first, *reference)
 
@@ -111,7 +111,7 @@ def test_covariance_equals_the_plain_computation(mask, largest_gram, monkeypatch
     monkeypatch.setattr(simulation, "_CHUNK_VALUES", 50)
     problem = pooling(12, subtract_mean=True, pooling=STRICT | {"mask": mask, "scale": 3})
     data, pooled = draw_data(problem, 0), []
-    for x in data["table"][data["tokens"]].astype(float):
+    for x in data.embeddings[data.sequences.tokens].astype(float):
         outputs = []
         for t in range(mask == "strict", 10):
             seen = x[: t + (mask == "inclusive")]
@@ -119,7 +119,7 @@ def test_covariance_equals_the_plain_computation(mask, largest_gram, monkeypatch
             outputs.append(scores @ seen / scores.sum())
         pooled.append(np.mean(outputs, axis=0))
     expected = np.cov(np.transpose(pooled), bias=True)
-    assert simulation.pool(problem, data)["covariance"] == pytest.approx(expected, abs=1e-6)
+    assert simulation.pool(problem, data).covariance == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("table", ["centred", "iid"])

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from problems import pooling, prefix
 
 from attnlaws import predict
-from attnlaws._pooling import weights
-from attnlaws._pooling.theory import Spikes, limit_weights
+from attnlaws._models.pooling import weights
+from attnlaws._models.pooling.theory import Spikes, limit_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:the theory is inexact")
 

@@ -1,16 +1,11 @@
 """The table must be able to fail, and in the right rows."""
 
 import pytest
+from in_process import compute
 
-from attnlaws import _files as files
+from attnlaws._readers.results import read
 from attnlaws._report.claims import check_claims
 from attnlaws._report.claims.evidence import Evidence
-from attnlaws._studies import jobs
-from attnlaws._studies.collect import collect
-from attnlaws._studies.document import parse_document
-from attnlaws._studies.plan import make_plan
-from attnlaws._studies.store import Store
-from attnlaws._studies.workload import Workload
 
 CONFIG = """
 studies:
@@ -43,24 +38,12 @@ TRAINED_ROWS = {
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("claims"))
-    work = Workload(make_plan(parse_document(CONFIG, "test")), store, 1, cluster=False)
-    work.start()
-    for name, batch in work.batches.items():
-        if batch.is_theory:
-            jobs.theory(store, name)
-        else:
-            jobs.generate(store, name, store.work / name)
-            jobs.train(store, name, store.work / name)
-            jobs.spectrum(store, name)
-    for name in work.stale:
-        collect(store, name, store.study(name) / "summary.nc")
-    work.end(success=False)
-    return store
+    return compute(CONFIG, tmp_path_factory.mktemp("claims"))
 
 
 def verdicts(store, study, **factors):
-    summary, settings = files.read(store.study(study) / "summary.nc")
+    stored = read(store.summary(study))
+    summary, settings = stored.arrays, stored.settings
     evidence = Evidence()
     evidence.add(
         summary | {name: summary[name] * factor for name, factor in factors.items()}, settings, None

@@ -13,8 +13,10 @@ from attnlaws._report.view import View
     ("room", "title"), [(3, "3 of 5 combinations of noise are shown"), (5, "")]
 )
 def test_a_figure_says_when_it_leaves_curves_out(room, title):
-    settings = json.dumps({"x": "dim", "axes": ["dim", "noise"]})
-    summary = xr.Dataset(coords={"dim": [10, 20], "noise": np.arange(5.0)})
+    settings = json.dumps({"model": "pooling", "x": "dim", "axes": ["dim", "noise"]})
+    summary = xr.Dataset(
+        {"theory_converged": True}, coords={"dim": [10, 20], "noise": np.arange(5.0)}
+    )
 
     def draw(view):
         assert len(view.curves(most=room)) == room

@@ -30,10 +30,12 @@ def test_the_unit_and_order_of_x_do_not_matter(unit):
 
 def test_intervals_cover_the_truth_as_often_as_they_claim():
     fits = [fit_curve(X, noisy(seed), "power_law", np.array([512.0])) for seed in range(1000)]
-    covered = np.mean([fit["exponent_low"] <= 0.35 <= fit["exponent_high"] for fit in fits])
+    covered = np.mean([fit.exponent_low <= 0.35 <= fit.exponent_high for fit in fits])
     assert 0.93 <= covered <= 0.97  # Three binomial standard errors.
     later = (1 + 2 * 512**-0.35) * np.exp(0.01 * np.random.default_rng(0).standard_normal(1000))
-    inside = [fit["band_low"] <= y <= fit["band_high"] for fit, y in zip(fits, later, strict=True)]
+    inside = [
+        fit.values.band_low <= y <= fit.values.band_high for fit, y in zip(fits, later, strict=True)
+    ]
     assert 0.93 <= np.mean(inside) <= 0.97
 
 
@@ -100,7 +102,7 @@ def test_scatter_alone_rarely_rejects_the_true_shape():
     fits = [
         fit_curve(x, x**-0.3 * np.exp(0.1 * rng.standard_normal(12)), "plain") for _ in range(200)
     ]
-    assert sum(fit["rejected"] for fit in fits) <= 6  # The 99.5% quantile at a level of 1%.
+    assert sum(fit.rejected for fit in fits) <= 6  # The 99.5% quantile at a level of 1%.
 
 
 GRID = np.array(
@@ -135,4 +137,4 @@ def test_two_variable_fit_minimises_the_summed_huber_loss_in_any_unit():
 
 def test_two_variables_that_grow_together_are_not_identified():
     x = np.geomspace([1e7, 2e8], [1e10, 2e11], 20)
-    assert "grow together" in fit_surface(x, surface(x, 0), None)["reason"]
+    assert "grow together" in fit_surface(x, surface(x, 0), None).reason

@@ -3,8 +3,9 @@ import tracemalloc
 import pytest
 from project import CHECKOUT, SMALL
 
-from attnlaws._studies.document import MAX_BYTES, ConfigError, read_document
-from attnlaws._studies.workload import checked_plan
+from attnlaws._config.reading import MAX_BYTES, read_document
+from attnlaws._core.validation import ConfigError
+from attnlaws._schedule.capacity import checked_plan
 
 
 @pytest.fixture
@@ -38,6 +39,9 @@ SAME = {
     "device": edited("2000}", "2000, device: auto}"),
     "list without spaces": edited("0.2, 0.5, 1", "0.2,0.5,1"),
     "merge key": edited("{dim: 16,", "{<<: {dim: 16, noise: 9},"),
+    "UTF-16 with no-break spaces": edited("  ", " \u00a0").encode("utf-16"),
+    "a tag": edited("dim: 16", "dim: !!int 016"),
+    "an alias": edited("noise: 0.5", "noise: *half").replace("rank_ratio: ", "rank_ratio: &half "),
     "document markers": f"---\n{SMALL}...\n",
 }
 
@@ -45,8 +49,8 @@ SAME = {
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_configs_as_people_type_them_mean_the_same(plan, content):
     assert (
-        plan(content).studies["small"].description["digest"]
-        == plan(SMALL).studies["small"].description["digest"]
+        plan(content).studies["small"].instructions["digest"]
+        == plan(SMALL).studies["small"].instructions["digest"]
     )
 
 
@@ -127,7 +131,7 @@ LIMITS = {
     "larger than the limit": SMALL + "#" * MAX_BYTES,
     "aliases expanded": ALIASES,
     "nested deeper": "a: " + "[" * 100_000,
-    "is not defined before": "a: &a [*a]",
+    "deeper than the limit": "a: &a [*a]",
     "GB of memory": edited("dim: 16", "dim: 1e5"),
 }
 

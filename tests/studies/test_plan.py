@@ -1,10 +1,16 @@
+import numpy as np
 import pytest
+from problems import attention, pooling
 from project import SMALL
 
-from attnlaws._studies.batches import pack
-from attnlaws._studies.document import parse_document
-from attnlaws._studies.plan import make_plan
-from attnlaws._studies.runs import REVISIONS, Run
+from attnlaws import AttentionProblem
+from attnlaws._config.plan import make_plan
+from attnlaws._config.reading import parse_document
+from attnlaws._core.results import values_of
+from attnlaws._models.methods import Simulation
+from attnlaws._models.registry import MODELS
+from attnlaws._schedule.batches import pack
+from attnlaws._store.runs import run_from
 
 
 def plan(text):
@@ -13,10 +19,10 @@ def plan(text):
 
 def keys(text=SMALL):
     runs = plan(text).runs.values()
-    simulations = [run for run in runs if run.seed is not None]
+    simulations = [run for run in runs if run.method.kind == "simulation"]
     return {
-        "theory": {run.key for run in runs if run.seed is None},
-        "weights": {run.trained_key for run in simulations},
+        "theory": {run.key for run in runs if run.method.kind == "theory"},
+        "weights": {run.method.trained_key(run.model, run.problem) for run in simulations},
         "runs": {run.key for run in simulations},
         "data": {run.data_key for run in simulations},
     }
@@ -50,19 +56,21 @@ def test_a_setting_changes_exactly_the_keys_it_affects(old, new, affected):
         ("train", "1e-2", {"weights", "runs"}),
         ("spectrum", "1e-2", {"runs"}),
         ("theory", "1e-2", {"theory"}),
-        ("theory", "optimal", {"theory", "weights", "runs"}),
+        ("theory", "optimal", {"theory"}),
+        ("tuning", "1e-2", set()),
+        ("tuning", "optimal", {"weights", "runs"}),
     ],
 )
 def test_a_revision_changes_exactly_the_keys_it_affects(stage, decay, affected, monkeypatch):
     text = SMALL.replace("1e-2", decay)
     before = keys(text)
-    monkeypatch.setitem(REVISIONS["attention"], stage, 99)
+    monkeypatch.setitem(MODELS["attention"].revisions, stage, 99)
     assert changed(before, keys(text)) == affected
 
 
 def test_a_job_rebuilds_the_same_keys_from_its_manifest():
     for key, run in plan(SMALL).runs.items():
-        assert Run.from_settings(run.settings()).key == key
+        assert run_from(run.settings()).key == key
 
 
 def test_studies_share_equal_runs():
@@ -91,10 +99,13 @@ def test_axes_cases_and_other_units_of_samples():
 
 
 def test_batches_hold_each_run_once_evenly_and_with_bounded_data():
-    runs = plan(SMALL.replace("dim: 16", "dim: 200").replace("repeats: 2", "repeats: 40")).runs
-    batches = pack(runs.values(), seconds=1e6, cores=2)
+    large = plan(
+        SMALL.replace("dim: 16", "dim: 200").replace("repeats: 2", "repeats: 40")
+        + "batch_seconds: 1e6"
+    )
+    runs, batches = large.runs, pack(large)
     assert sorted(run.key for batch in batches for run in batch.runs) == sorted(runs)
-    training = [batch for batch in batches if not batch.is_theory]
+    training = [batch for batch in batches if batch.kind == "simulation"]
     assert max(batch.data for batch in training) < 1.2e9
     assert max(batch.seconds for batch in training) < 1.2 * min(batch.seconds for batch in training)
 
@@ -109,9 +120,50 @@ def test_higher_layers_change_only_what_they_name():
     study = plan(text + extra).studies["small"]
     first = study.simulations[0][0]
     assert study.axes["dim"] == [10, 16, 25, 40]
-    assert (first.problem.sample_ratio, first.training.solver, first.training.test_samples) == (
+    assert (
+        first.problem.sample_ratio,
+        first.method.training.solver,
+        first.method.training.test_samples,
+    ) == (
         1,
         "lbfgs",
         2000,
     )
     assert study.curve_x[0] == 1e-3  # Too few samples to train on, but the theory has an answer.
+
+
+def test_a_study_needs_all_of_a_batch_or_none_of_it():
+    other = SMALL.split("studies:\n")[1].replace("small", "other").replace("0.2, 0.5", "0.5, 0.7")
+    both = plan(SMALL + other)
+    for name, study in both.studies.items():
+        own = [run.key for batch in pack(both) if name in batch.studies for run in batch.runs]
+        assert sorted(own) == sorted(run.key for run in study.runs())
+
+
+def test_a_new_field_of_a_problem_gets_data_of_its_own():
+    class Extended(AttentionProblem):
+        novelty: int = 0
+
+    model, base = MODELS["attention"], dict(attention(0.1, 0.01))
+    method = Simulation(0, model.training())
+    first, second = (method.data_key(model, Extended(**base, novelty=n)) for n in (0, 1))
+    assert first != second
+
+
+OTHER_VALUES = {
+    "attention": (
+        attention(0.5, 0.01, dim=8),
+        {"weight_decay": 1, "weight_decay_exponent": 1, "parametrization": "direct"}
+        | {"width_ratio": 2, "inverse_temperature": 3, "task": "seq2seq"},
+    ),
+    "pooling": (pooling(8), {"pooling": "optimal", "subtract_mean": True, "ridge": 3}),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_fields_that_share_data_really_leave_them_alone(name):
+    model, (problem, changes) = MODELS[name], OTHER_VALUES[name]
+    assert set(changes) == model.not_in_data
+    for field, value in changes.items():
+        first, second = (model.generate(p, 0) for p in (problem, problem.replace(**{field: value})))
+        np.testing.assert_equal(values_of(first.table()), values_of(second.table()))

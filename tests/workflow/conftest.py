@@ -17,7 +17,7 @@ def reference(tmp_path_factory):
 
 @pytest.fixture
 def finished(reference, tmp_path):
-    """A copy of that project in another place, with new timestamps and no Snakemake metadata."""
+    """A copy of that project in another place, without Snakemake's metadata."""
     folder = tmp_path / "moved to é 100%"
-    shutil.copytree(reference.results, folder / "results", copy_function=shutil.copy)
+    shutil.copytree(reference.results, folder / "results")
     return Project(folder)

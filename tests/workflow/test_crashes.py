@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 from project import SMALL, Project
 
-from attnlaws._files import is_whole
+from attnlaws import load
 
 
 def wait_until(condition, process):
@@ -24,7 +24,7 @@ def kill_and_finish(project, process, reference, everything=True):
         (os.killpg if everything else os.kill)(process.pid, signal.SIGKILL)
     process.wait()
     finished = project.stored()
-    assert all(is_whole(project.results / path) for path in finished)
+    assert all(load(project.results / path).converged.dtype == bool for path in finished)
     project.run()
     assert project.numbers().equals(reference.numbers())
     assert finished.items() <= project.stored().items()
@@ -52,7 +52,7 @@ def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
 def test_a_second_run_is_told_and_generated_data_do_not_pile_up(tmp_path, reference):
     project, most = Project(tmp_path, SMALL + "batch_seconds: 0.2\n"), 0
     with project.start("run", "--cores", 2) as process:
-        wait_until(lambda: len(list(project.results.glob(".work/*.json"))) >= 6, process)
+        wait_until(lambda: any(project.results.glob("studies/*/study.json")), process)
         with project.start("run") as second:
             while process.poll() is None:
                 with suppress(FileNotFoundError):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from project import SMALL, Project
 
-from attnlaws._studies import jobs
+from attnlaws._schedule import jobs
 
 
 def cut_short(path):
@@ -40,13 +40,11 @@ def test_views_are_rebuilt_from_the_stored_runs(finished, reference, damage):
     assert len(list(finished.results.glob("mlartifacts/*/*/artifacts/learning_curve.png"))) == 1
 
 
-def test_damage_inside_a_file_is_named_and_then_repaired(finished, reference):
+def test_damage_inside_a_file_is_named_and_repaired(finished, reference):
     path = finished.results / f"runs/{finished.summary().key.values[0, 0]}.nc"
     content = path.read_bytes()
     path.write_bytes(content[:100] + bytes(len(content) - 100))
-    shutil.rmtree(finished.results / "studies")
-    assert f"{path.name} is damaged" in finished.run(ok=False)
-    finished.run()
+    assert f"{path.name} is damaged" in finished.run()
     assert finished.numbers().equals(reference.numbers())
 
 
@@ -76,8 +74,8 @@ def test_a_tracking_server_that_is_down_fails_nothing(finished):
     finished.assert_tracked_once(13)
 
 
-def test_a_job_words_a_full_disk_plainly(tmp_path):
-    with pytest.raises(SystemExit, match="the disk is full"), jobs.job(str(tmp_path / "log")):
+def test_a_job_words_a_full_disk_plainly():
+    with pytest.raises(SystemExit, match="the disk is full"), jobs.plain_errors():
         raise OSError(errno.ENOSPC, "No space left on device")
 
 

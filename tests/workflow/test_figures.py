@@ -3,48 +3,19 @@
 import re
 
 import yaml
-from project import CHECKOUT, Project
+from project import Project
+from shrunk import one_study_per_figure
 
-from attnlaws._report.figures import FIGURES
-from attnlaws._studies.models import MODELS
-
-
-def shrunk(study):
-    study = study | {
-        "repeats": min(study.get("repeats", 1), 1),
-        "theory_resolution": 0,
-        "theory_range": None,
-    }
-    study["problem"] = study["problem"] | {"dim": 20}
-    study["training"] = {"test_samples": 200, "max_steps": 300} | {"solver": "lbfgs"}
-    if "sweep" in study:
-        study["sweep"] = {
-            name: axis[:2] if isinstance(axis, list) else axis | {"points": 4}
-            for name, axis in study["sweep"].items()
-        }
-    return study
+from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._report.figures import ANALYSIS_FIGURES, FIGURES
 
 
 def test_every_figure_appears_in_a_self_contained_report(tmp_path):
-    assert {name: list(model.figures) for name, model in MODELS.items()} == {
-        m: list(f) for m, f in FIGURES.items()
+    assert {name: list(kinds) for name, kinds in FIGURE_KINDS.items()} == {
+        name: list(drawings) for name, drawings in (FIGURES | ANALYSIS_FIGURES).items()
     }
-    defaults, studies, drawn = (
-        yaml.safe_load((CHECKOUT / "config.yaml").read_text())["studies"],
-        {},
-        set(),
-    )
-    defaults["sizes"] = defaults["tasks"] | {
-        "sweep": {"dim": [10, 20], "sample_ratio": [1]},
-        "figures": ["finite_size"],
-    }
-    for name, study in defaults.items():
-        figures = {
-            (study["model"], figure)
-            for figure in study.get("figures", ["alignment"] * (study["model"] == "pooling"))
-        }
-        if figures - drawn:
-            studies[name], drawn = shrunk(study) | {"description": "<b>bold</b>"}, drawn | figures
+    studies = one_study_per_figure()
+    drawn = {(s["model"], figure) for s in studies.values() for figure in s["figures"]}
     assert drawn == {(model, figure) for model, figures in FIGURES.items() for figure in figures}
 
     project = Project(tmp_path, yaml.safe_dump({"studies": studies}, sort_keys=False))

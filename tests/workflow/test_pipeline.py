@@ -1,12 +1,11 @@
 import json
+import os
 import sys
 
 import pytest
-from project import CHECKOUT, SMALL, SMALL_RESULTS, Project
+from project import CHECKOUT, SMALL, SMALL_RESULTS, SNAKEMAKE, Project
 
 from attnlaws import AttentionProblem, load, predict, simulate
-
-SNAKEMAKE = (sys.executable, "-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile")
 
 
 def test_summary_holds_what_the_api_computes(reference):
@@ -48,7 +47,13 @@ def test_mlflow_has_each_result_once_with_its_curve(reference):
     ]
 
 
-def test_a_second_run_does_nothing_even_after_a_move(finished):
+def test_a_copy_computes_nothing_and_a_second_run_does_nothing(finished):
+    for index, path in enumerate(sorted(finished.results.rglob("*"))):
+        os.utime(path, (1e9 + index,) * 2)  # As after a copy that does not keep timestamps.
+    stored = finished.stored()
+    assert "Everything is up to date" in finished.run()
+    assert finished.stored() == stored
+
     def everything():
         return {
             p: p.stat().st_mtime_ns
@@ -57,7 +62,6 @@ def test_a_second_run_does_nothing_even_after_a_move(finished):
         }
 
     before = everything()
-    assert "Everything is up to date" in finished.run()
     assert "Nothing to be done" in Project(finished.folder, None, SNAKEMAKE).call("--cores", 2)
     assert everything() == before
 

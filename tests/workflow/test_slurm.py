@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from project import SMALL, Project
 
-from attnlaws._studies.document import parse_document
-from attnlaws._studies.plan import make_plan
-from attnlaws._studies.store import Store
-from attnlaws._studies.workload import Workload, resources
+from attnlaws._config.plan import make_plan
+from attnlaws._config.reading import parse_document
+from attnlaws._schedule.batches import pack
+from attnlaws._schedule.capacity import resources
 
 CLUSTER = os.environ.get("ATTNLAWS_TEST_CLUSTER")
 
@@ -35,13 +35,15 @@ def test_a_real_cluster_gives_the_numbers_of_a_local_run(tmp_path, reference):
     # One job for the three stages of the batch, one for the theory; the rest ran locally.
     assert ours == [["COMPLETED", "other", "1"]] * 2
 
+    before = project.stored()
+    project.call("run", "--profile", "profiles/slurm", "--forcerun", "theory")
+    assert {path.parts[0] for path, _ in project.stored().items() - before.items()} == {"theory"}
+
 
 def test_requests_follow_the_batch_and_grow_on_retry(tmp_path):
     def request(config, attempt):
-        store = Store(tmp_path)
-        work = Workload(make_plan(parse_document(config, "test")), store, 4, cluster=True)
-        name = max(work.batches, key=lambda name: work.batches[name].data)
-        return resources(store, work, name, attempt)
+        batches = pack(make_plan(parse_document(config, "test")))
+        return resources(max(batches, key=lambda batch: batch.data), attempt)
 
     small, large = request(SMALL, 1), request(SMALL.replace("dim: 16", "dim: 500"), 1)
     assert large["mem_mb"] > small["mem_mb"] + 1000  # Its data are 1 GB.

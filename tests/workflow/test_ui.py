@@ -79,7 +79,7 @@ def test_the_tracking_uri_selects_a_server(finished, address, reference, tmp_pat
     client = Project(tmp_path / "client", SMALL.replace("small:", "remote:"))
     for _ in range(2):
         client.run(MLFLOW_TRACKING_URI=address)
-        client.results.joinpath(".tracked.json").unlink()
+        client.results.joinpath(".receipts/track.json").unlink()
     finished.assert_tracked_once(2 * SMALL_RESULTS)
     summary = run_ids(address, "2")["summary and figures"]
     assert fetch(f"{address}/get-artifact?path=learning_curve.png&run_uuid={summary}").startswith(

@@ -1,5 +1,6 @@
-# Plans the work from the config, and gives the rules their inputs and resources.
+# Plans the jobs from the config, and gives the rules their inputs, params and resources.
 
+import functools
 import logging
 import os
 import sys
@@ -8,109 +9,130 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
-from attnlaws._studies import workload
-from attnlaws._studies.store import Store
+from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._schedule import capacity, forcing, invocation, progress
+from attnlaws._schedule.workload import Workload
+from attnlaws._store.layout import Store
+from attnlaws._tracking.destination import remote_uri
 
-STORE = Store()
-WORK = STORE.work.as_posix()
+EMBEDDED = invocation.is_embedded(workflow, SNAKEFILE)
+# Snakemake puts a module's `prefix` before the paths in rules, but jobs open files of their own.
+RESULTS = str(workflow.modifier.modify_path("results/"))
+STORE = Store(Path(RESULTS))
 ENVIRONMENT = "../../envs/environment.yaml"
 
 # Snakemake's own --quiet hides errors too.
-if os.environ.pop(workload.BRIEF_VARIABLE, None):
+if os.environ.pop(invocation.BRIEF_VARIABLE, None):
     logger.addFilter(lambda record: record.levelno >= logging.WARNING)
 
 
 def plan_work():
-    """Return this invocation's work. A cluster job, which reads this file again, needs no plan."""
-    if workflow.remote_exec:
+    """Return the config's jobs. A cluster job, which reads this file again, needs only its own plan."""
+    if not workflow.is_main_process:
         return None
     try:
-        document = workload.read_config(
-            workflow.config_settings.configfiles,
-            workflow.config_settings.config,
-            Path(workflow.basedir) / "config.yaml",
-        )
-        plan = workload.checked_plan(document)
-    except ValueError as error:
+        document = invocation.read_config(workflow, config if EMBEDDED else None)
+        work = Workload(capacity.checked_plan(document), STORE, remote_uri())
+        if not workflow.output_settings.dryrun:
+            work.write_plans()
+    except (ValueError, OSError) as error:
         raise WorkflowError(str(error)) from None
-    # The executor is not known yet, but only a cluster run has a number of jobs of its own.
-    cores, jobs = workflow.resource_settings.cores or 1, workflow.resource_settings.nodes
-    cluster = jobs not in (None, cores)
-    work = workload.Workload(plan, STORE, min(jobs, 500) if cluster else cores, cluster)
-    print(work.forecast(), file=sys.stderr)
     return work
 
 
-LOAD = plan_work()
+WORK = plan_work()
+# A module may rename its rules.
+STAGES = {stage: workflow.modifier.modify_rulename(stage) for stage in forcing.OUTPUTS}
 
 
-onstart:
-    try:
-        LOAD.start()
-    except (ValueError, OSError) as error:
-        raise WorkflowError(str(error)) from None
+@functools.cache
+def read_request():
+    """Targets and force flags are known only once Snakemake builds its graph."""
+    forcing.announce(STORE, workflow.dag_settings, STAGES)
+    if not EMBEDDED:
+        print(invocation.forecast(workflow, WORK), file=sys.stderr)
 
 
-onsuccess:
-    LOAD.end(success=True)
+def run_if(outdated, output):
+    """Have a job run. Snakemake treats an output that a killed job left incomplete in the same way."""
+    if WORK:
+        read_request()
+        if outdated():
+            workflow.dag.forcefiles.add(output.as_posix())
+    return []
 
 
-onerror:
-    LOAD.end(success=False)
+def unless_current(receipt):
+    """Return an input function that adds no file, but has the job run if its receipt does not hold."""
+
+    def check(wildcards):
+        path = STORE.root / receipt.format(**wildcards)
+        return run_if(lambda: not WORK.is_current(path), path)
+
+    return check
 
 
-def marker(name):
-    return f"{WORK}/{LOAD.token}.{name}"
+def unless_all_stored(wildcards):
+    """The same for generated data, which are needed as soon as any run must be trained."""
+    return run_if(lambda: WORK.needs_data(wildcards.batch), STORE.data(wildcards.batch))
 
 
-def batch_markers(batches):
-    stage = {True: "solved", False: "measured"}
-    return [f"{WORK}/{batch}.{stage[LOAD.batches[batch].is_theory]}" for batch in batches]
-
-
-def targets():
-    if LOAD is None:
-        return []
-    wanted = ["results/report.html"] + [marker("tracked-all")] * LOAD.untracked
-    if LOAD.untracked or LOAD.unreported:
-        # Snakemake makes a missing input only if it is asked for by name.
-        wanted += [marker("start"), *batch_markers(LOAD.batches)]
-    return wanted
-
-
-def stale_figures():
-    return [f"results/studies/{study}/figures" for study in LOAD.stale]
-
-
-def report_inputs(wildcards):
-    return stale_figures() + [marker("start")] * LOAD.unreported
-
-
-def study_inputs(wildcards):
-    if wildcards.study not in LOAD.plan.studies:
+def study_of(wildcards):
+    if wildcards.study not in WORK.plan.studies:
         raise WorkflowError(f"the config has no study {wildcards.study!r}")
-    if wildcards.study not in LOAD.stale:
-        return []
-    return [marker("start"), *batch_markers(LOAD.batches_of(wildcards.study))]
+    return WORK.plan.studies[wildcards.study]
 
 
-def fit_if_any(wildcards):
-    wanted = LOAD.plan.studies[wildcards.study].study.fit
-    return [f"results/studies/{wildcards.study}/fit.nc"] if wanted else []
+def in_results(paths):
+    return [f"results/{path.relative_to(STORE.root).as_posix()}" for path in paths]
 
 
-def tracking_inputs(wildcards):
-    """Sync after the theory and after the runs too, so that little is left for the very end."""
-    theory = [name for name, batch in LOAD.batches.items() if batch.is_theory]
-    if wildcards.phase == "theory":
-        return batch_markers(theory)
-    if wildcards.phase == "runs":
-        return batch_markers(LOAD.batches) + [marker("tracked-theory")] * bool(theory)
-    return stale_figures() + [marker("tracked-runs")] * (len(LOAD.missing) > 100)
+def finished(batches):
+    return in_results(WORK.batch_receipts(batch)[-1] for batch in batches)
+
+
+def batches_of_study(wildcards):
+    return finished(WORK.batches_of(study_of(wildcards).name))
+
+
+def all_batches(wildcards):
+    return finished(WORK.batches.values())
+
+
+def summary_to_fit(wildcards):
+    if not study_of(wildcards).study.fit:
+        raise WorkflowError(f"the study {wildcards.study!r} has no fit")
+    return f"results/studies/{wildcards.study}/summary.nc"
+
+
+def sources_of_figure(wildcards):
+    study, folder = study_of(wildcards), f"results/studies/{wildcards.study}"
+    if wildcards.figure not in study.figures:
+        raise WorkflowError(f"the study {study.name!r} has no figure {wildcards.figure!r}")
+    return [f"{folder}/summary.nc"] + [f"{folder}/fit.nc"] * bool(study.study.fit)
+
+
+def all_views(wildcards):
+    return in_results(path for name in WORK.plan.studies for path in WORK.views(name))
+
+
+def identity(wildcards):
+    return WORK.identities[wildcards.study]
+
+
+def caption(wildcards):
+    return FIGURE_KINDS[study_of(wildcards).study.model][wildcards.figure].caption
 
 
 def request(resource):
     def amount(wildcards, attempt):
-        return workload.resources(STORE, LOAD, wildcards.batch, attempt)[resource]
+        name = wildcards.batch
+        batch = WORK.batches[name] if WORK else capacity.planned_batch(STORE, name)
+        return capacity.resources(batch, attempt)[resource]
 
     return amount
+
+
+def early_tracking(wildcards):
+    """A second sync pays for its imports only if there are many runs."""
+    return ["results/.receipts/track_runs"] * (len(WORK.plan.runs) > 100)

@@ -1,16 +1,15 @@
-# The rules that compute. A job is a batch of runs, and stores each under its own key.
+# The rules that compute. A job is a batch of runs, named by a hash of them, and stores each run
+# under its own key.
 #
-# Snakemake sees only a marker per batch, because it deletes a failed job's outputs and finished
-# runs must stay. Later stages go first, so that only the batches in progress have data on disk. On
-# a cluster, the three stages of a batch are one job.
-
-
-wildcard_constraints:
-    batch=r"[0-9a-f]+-\d+",
+# The output of a job is a receipt for those files, because Snakemake deletes a failed job's outputs
+# and finished runs must stay. Later stages go first, so that only the batches in progress have data
+# on disk. On a cluster, the three stages of a batch are one job.
 
 
 rule generate:
     """Draw the data sets of a batch."""
+    input:
+        unless_all_stored,
     output:
         temp(directory("results/.work/{batch}.data")),
     log:
@@ -22,6 +21,8 @@ rule generate:
     resources:
         mem_mb=request("mem_mb"),
         runtime=request("short_runtime"),
+    params:
+        results=RESULTS,
     script:
         "../../scripts/generate.py"
 
@@ -31,7 +32,7 @@ rule train:
     input:
         "results/.work/{batch}.data",
     output:
-        touch("results/.work/{batch}.trained"),
+        receipt="results/batches/{batch}.trained",
     log:
         "results/logs/train/{batch}.log",
     priority: 1
@@ -43,6 +44,8 @@ rule train:
         mem_mb=request("mem_mb"),
         runtime=request("runtime"),
         gpu=request("gpu"),
+    params:
+        results=RESULTS,
     script:
         "../../scripts/train.py"
 
@@ -50,9 +53,9 @@ rule train:
 rule spectrum:
     """Extract each matrix's spectrum, and measure its errors."""
     input:
-        "results/.work/{batch}.trained",
+        "results/batches/{batch}.trained",
     output:
-        touch("results/.work/{batch}.measured"),
+        receipt="results/batches/{batch}.measured",
     log:
         "results/logs/spectrum/{batch}.log",
     priority: 2
@@ -63,14 +66,18 @@ rule spectrum:
     resources:
         mem_mb=request("mem_mb"),
         runtime=request("short_runtime"),
+    params:
+        results=RESULTS,
     script:
         "../../scripts/spectrum.py"
 
 
 rule theory:
     """Solve the theory at a batch of points."""
+    input:
+        unless_current("batches/{batch}.solved"),
     output:
-        touch("results/.work/{batch}.solved"),
+        receipt="results/batches/{batch}.solved",
     log:
         "results/logs/theory/{batch}.log",
     priority: 3
@@ -79,5 +86,7 @@ rule theory:
     resources:
         mem_mb=request("mem_mb"),
         runtime=request("runtime"),
+    params:
+        results=RESULTS,
     script:
         "../../scripts/theory.py"

@@ -5,24 +5,22 @@ wildcard_constraints:
     study=r"[^/]+",
 
 
-rule start:
-    """Make the file, new in each invocation, that out-of-date studies depend on."""
-    output:
-        touch("results/.work/{token}.start"),
-    localrule: True
-
-
 rule collect:
-    """Gather a study's runs and theory into one file."""
+    """Gather a study's runs and theory into one file, or analyse its own data."""
     input:
-        study_inputs,
+        batches_of_study,
+        unless_current("studies/{study}/.receipts/summary.json"),
     output:
         "results/studies/{study}/summary.nc",
+        receipt="results/studies/{study}/.receipts/summary.json",
     log:
         "results/logs/collect/{study}.log",
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        results=RESULTS,
+        identity=identity,
     script:
         "../../scripts/collect.py"
 
@@ -30,30 +28,46 @@ rule collect:
 rule fit:
     """Fit a scaling law to a study's curves."""
     input:
-        "results/studies/{study}/summary.nc",
+        summary_to_fit,
+        unless_current("studies/{study}/.receipts/fit.json"),
     output:
         "results/studies/{study}/fit.nc",
+        receipt="results/studies/{study}/.receipts/fit.json",
     log:
         "results/logs/fit/{study}.log",
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        results=RESULTS,
+        identity=identity,
     script:
         "../../scripts/fit.py"
 
 
 rule plot:
-    """Draw a study's figures."""
+    """Draw one figure of a study."""
     input:
-        summary="results/studies/{study}/summary.nc",
-        fit=fit_if_any,
+        sources_of_figure,
+        unless_current("studies/{study}/.receipts/figure-{figure}.json"),
     output:
-        directory("results/studies/{study}/figures"),
+        report(
+            "results/studies/{study}/figures/{figure}.png",
+            caption="../report/figure.rst",
+            category="{study}",
+            labels={"figure": "{figure}"},
+        ),
+        "results/studies/{study}/figures/{figure}.pdf",
+        receipt="results/studies/{study}/.receipts/figure-{figure}.json",
     log:
-        "results/logs/plot/{study}.log",
+        "results/logs/plot/{study}/{figure}.log",
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        results=RESULTS,
+        identity=identity,
+        caption=caption,
     script:
         "../../scripts/plot.py"
 
@@ -61,31 +75,57 @@ rule plot:
 rule write_report:
     """Put the studies and the table of claims on one page."""
     input:
-        report_inputs,
+        all_views,
+        unless_current(".receipts/report.json"),
     output:
         "results/report.html",
+        receipt="results/.receipts/report.json",
     log:
         "results/logs/report.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        studies=lambda wildcards: list(LOAD.plan.studies),
+        results=RESULTS,
+        identity=lambda wildcards: WORK.identity,
+        studies=lambda wildcards: list(WORK.plan.studies),
     script:
         "../../scripts/report.py"
 
 
-rule track:
-    """Mirror what is stored into MLflow. The database is no output, or a rerun would delete it."""
+rule track_runs:
+    """Mirror the runs into MLflow, while their figures are still being drawn."""
     input:
-        tracking_inputs,
+        all_batches,
     output:
-        touch("results/.work/{token}.tracked-{phase}"),
+        touch("results/.receipts/track_runs"),
     log:
-        "results/logs/track/{token}-{phase}.log",
+        "results/logs/track_runs.log",
     priority: 4
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        results=RESULTS,
+    script:
+        "../../scripts/track_runs.py"
+
+
+rule track:
+    """Mirror the rest into MLflow. The database is no output, or a rerun would delete it."""
+    input:
+        all_views,
+        early_tracking,
+        unless_current(".receipts/track.json"),
+    output:
+        receipt="results/.receipts/track.json",
+    log:
+        "results/logs/track.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        results=RESULTS,
+        identity=lambda wildcards: WORK.tracking,
     script:
         "../../scripts/track.py"

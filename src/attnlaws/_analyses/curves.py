@@ -1,21 +1,44 @@
 """Scaling laws of the curves in an array or a table."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from attnlaws import _files as files
 from attnlaws._analyses.settings import SHAPE_NAMES, TWO_VARIABLES, CurveSettings
-from attnlaws._quantities import Record
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import Quantity, Reading, Result, Table, Variable
+from attnlaws._core.stacking import Stack, aligned
+from attnlaws._readers.results import Stored
 from attnlaws._scaling.fit import band_positions, compare_shapes, fit_curve, positive_values
+from attnlaws._scaling.results import Band, CurveFit, ShapeComparison, SurfaceFit
 from attnlaws._scaling.shapes import SHAPES
 from attnlaws._scaling.surface import fit_surface
 
 MAX_GROUPS = 200
 
 
-def fit_arrays(x: Any, y: Any, shape: str, extrapolate_to: Any) -> files.Table:
+class _Analysis(Result):
+    y: Annotated[Real, Quantity("the data's y", ("observation",))]
+    reading: Reading
+
+
+class CurveAnalysis(_Analysis):
+    """One curve with its fit."""
+
+    x: Annotated[Real, Quantity("the data's x", ("observation",))]
+    fit: CurveFit
+    shapes: ShapeComparison
+
+
+class SurfaceAnalysis(_Analysis):
+    """Points of two variables with their fit."""
+
+    x: Annotated[Real, Quantity("the data's x", ("observation", "variable"))]
+    fit: SurfaceFit
+
+
+def fit_arrays(x: Any, y: Any, shape: str, extrapolate_to: Any) -> CurveAnalysis | SurfaceAnalysis:
     """Fit one curve or surface."""
     if shape not in SHAPE_NAMES:
         raise ValueError(f"shape is {shape!r}; choose from {', '.join(SHAPE_NAMES)}")
@@ -37,71 +60,71 @@ def fit_arrays(x: Any, y: Any, shape: str, extrapolate_to: Any) -> files.Table:
                 f"extrapolate_to needs {count} value{'s' * (count > 1)}, one for each x"
             )
     if count == 2:
-        record = fit_surface(x, y, end)
-        record["reading"] = _surface_reading(record, end is not None)
-    else:
-        record = fit_curve(x, y, shape, band_positions(x, None if end is None else end[0]))
-        record |= compare_shapes(x, y)
-        record["reading"] = _curve_reading(record, shape)
-    return files.as_table(record | {"x": x, "y": y}, TWO_VARIABLES if count == 2 else "curve")
+        surface = fit_surface(x, y, end)
+        return SurfaceAnalysis(
+            x=x, y=y, fit=surface, reading=_surface_reading(surface, end is not None)
+        )
+    band_x = band_positions(x, None if end is None else end[0])
+    fit, shapes = fit_curve(x, y, shape, band_x), compare_shapes(x, y)
+    reading = _curve_reading(fit, shapes, shape, band_x[-1])
+    return CurveAnalysis(x=x, y=y, fit=fit, shapes=shapes, reading=reading)
 
 
-def _prediction(record: Record, where: str) -> str:
-    value, low, high = (record[name][-1] for name in ("band", "band_low", "band_high"))
+def _prediction(values: Band, where: str) -> str:
+    value, low, high = values.band[-1], values.band_low[-1], values.band_high[-1]
     return (
         f"If the law goes on, at {where} it gives {value:.4g} (95% band {low:.4g} to {high:.4g})."
     )
 
 
-def _curve_reading(record: Record, shape: str) -> str:
-    lines = [f"Not identified: {record['reason']}."]
-    if record["identified"]:
-        interval = f"95% interval {record['exponent_low']:.3g} to {record['exponent_high']:.3g}"
-        floor = f", floor {record['floor']:.4g}" if shape in ("power_law", "saturating") else ""
+def _curve_reading(fit: CurveFit, shapes: ShapeComparison, shape: str, end: float) -> str:
+    lines = [f"Not identified: {fit.reason}."]
+    if fit.identified and fit.values:
+        interval = f"95% interval {fit.exponent_low:.3g} to {fit.exponent_high:.3g}"
+        floor = f", floor {fit.floor:.4g}" if shape in ("power_law", "saturating") else ""
         lines = [
-            f"{SHAPES[shape].formula} on {record['points']} points: "
-            f"p = {record['exponent']:.4g} ({interval}){floor}."
+            f"{SHAPES[shape].formula} on {fit.points} points: "
+            f"p = {fit.exponent:.4g} ({interval}){floor}."
         ]
-        if shape == "broken":
+        if fit.bend:
             lines.append(
-                f"Before the break at {record['break_at']:.3g} "
-                f"the exponent is {record['exponent_before']:.3g}."
+                f"Before the break at {fit.bend.break_at:.3g} "
+                f"the exponent is {fit.bend.exponent_before:.3g}."
             )
-        lines.append(_prediction(record, f"x = {record['band_x'][-1]:.3g}"))
-        if record["rejected"]:
+        lines.append(_prediction(fit.values, f"x = {end:.3g}"))
+        if fit.rejected:
             lines.append(
                 "The misses are systematic: this shape is rejected, and its intervals are too narrow."
             )
-    if record["best_shape"]:
-        errors = zip(record["candidate"], record["held_out_error"], strict=True)
+    if shapes.best_shape:
+        errors = zip(shapes.candidate, shapes.held_out_error, strict=True)
         misses = ", ".join(f"{name} {error:.1%}" for name, error in errors if np.isfinite(error))
         lines.append(
-            f"Worst miss on the held-out largest points: {misses}. Best: {record['best_shape']}."
+            f"Worst miss on the held-out largest points: {misses}. Best: {shapes.best_shape}."
         )
     return "\n".join(lines)
 
 
-def _surface_reading(record: Record, extrapolated: bool) -> str:
-    if not record["identified"]:
-        return f"Not identified: {record['reason']}."
-    triples = zip("ab", *(record[f"exponent{end}"] for end in ("", "_low", "_high")), strict=True)
+def _surface_reading(fit: SurfaceFit, extrapolated: bool) -> str:
+    if not fit.identified:
+        return f"Not identified: {fit.reason}."
+    triples = zip("ab", fit.exponent, fit.exponent_low, fit.exponent_high, strict=True)
     exponents = ", ".join(
         f"{n} = {p:.3g} (95% interval {low:.3g} to {high:.3g})" for n, p, low, high in triples
     )
     lines = [
-        f"floor + A·x₁^(−a) + B·x₂^(−b) on {record['points']} points: "
-        f"{exponents}, floor {record['floor']:.4g}."
+        f"floor + A·x₁^(−a) + B·x₂^(−b) on {fit.points} points: {exponents}, floor {fit.floor:.4g}."
     ]
     if extrapolated:
         lines.append(
-            _prediction(record, " and ".join(f"{value:.3g}" for value in record["band_x"][-1]))
+            _prediction(fit.values, " and ".join(f"{value:.3g}" for value in fit.band_x[-1]))
         )
-    if np.isfinite(record["held_out_error"]):
-        lines.append(f"Worst miss on the held-out largest points: {record['held_out_error']:.1%}.")
+    if np.isfinite(fit.held_out_error):
+        lines.append(f"Worst miss on the held-out largest points: {fit.held_out_error:.1%}.")
     return "\n".join(lines)
 
 
-def analyse(settings: CurveSettings) -> tuple[files.Table, dict[str, Any]]:
+def analyse(settings: CurveSettings) -> Stored:
     """Fit each group of a table. With `by`, the results gain the dimension `group`."""
     from attnlaws._readers.tables import read_columns
 
@@ -120,26 +143,21 @@ def analyse(settings: CurveSettings) -> tuple[files.Table, dict[str, Any]]:
                 rows[:, :-1] if len(s.x) == 2 else rows[:, 0], rows[:, -1], shape, s.extrapolate_to
             )
         )
-    readings = [str(fit["reading"][1]) for fit in fits]
-    table = fits[0]
+    readings, table = [fit.reading for fit in fits], fits[0].table()
     if s.by:
         readings = [
             "\n  ".join([f"{s.by} = {name!r}", *text.splitlines()])
             for name, text in zip(names, readings, strict=True)
         ]
-        table = {key: _stack([fit[key] for fit in fits]) for key in table if key != "candidate"}
-        table |= {key: entry for key, entry in fits[0].items() if key == "candidate"}
-        table["group"] = (("group",), np.array(names))
-    table["reading"] = ((), np.array("\n".join([*readings, *(f"Note: {note}." for note in notes)])))
-    return table, {"model": "curve", **s.model_dump(mode="json"), "shape": shape}
+        table = _by_group(names, [fit.table() for fit in fits])
+    reading = "\n".join([*readings, *(f"Note: {note}." for note in notes)])
+    table["reading"] = table["reading"]._replace(dims=(), values=np.array(reading))
+    return Stored(table, {"model": "curve", **s.model_dump(mode="json"), "shape": shape})
 
 
-def _stack(entries: list[tuple[tuple[str, ...], Any]]) -> tuple[tuple[str, ...], Any]:
-    """Stack groups. Where they differ in their number of points, the shorter ones get NaN."""
-    dims, arrays = entries[0][0], [values for _, values in entries]
-    if dims and len({len(a) for a in arrays}) > 1:
-        most = max(map(len, arrays))
-        arrays = [
-            np.concatenate([a, np.full((most - len(a), *a.shape[1:]), np.nan)]) for a in arrays
-        ]
-    return ("group", *dims), np.array(arrays)
+def _by_group(names: list[str], tables: list[Table]) -> Table:
+    stack = Stack({"group": len(names)})
+    for table in tables:
+        stack.add(table)
+    table = aligned(stack.table()) | {k: v for k, v in tables[0].items() if k == "candidate"}
+    return table | {"group": Variable(("group",), np.array(names))}

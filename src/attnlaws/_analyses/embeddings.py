@@ -6,11 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from attnlaws import _files as files
 from attnlaws._analyses.settings import EmbeddingSettings
-from attnlaws._pooling.estimate import METHODS, estimate_pooling
-from attnlaws._quantities import Record
+from attnlaws._core.results import Reading, Result
+from attnlaws._models.pooling.estimate import METHODS, Recommendation, estimate_pooling
 from attnlaws._readers.embeddings import read_embeddings
+from attnlaws._readers.results import Stored
+
+
+class EmbeddingAnalysis(Result):
+    """The recommendation, with its reading."""
+
+    recommendation: Recommendation
+    reading: Reading
 
 
 def _as_array(value: Any, name: str) -> Any:
@@ -27,39 +34,43 @@ def _as_array(value: Any, name: str) -> Any:
 
 def analyse_arrays(
     embeddings: Any, mask: Any = None, labels: Any = None, notes: Sequence[str] = ()
-) -> files.Table:
+) -> EmbeddingAnalysis:
     """Return the weights and the comparison."""
     if embeddings is None:
         raise ValueError("embeddings must be an array, not None")
     arrays = {"embeddings": embeddings, "mask": mask, "labels": labels}
-    record = estimate_pooling(*(_as_array(value, name) for name, value in arrays.items()))
-    record["reading"] = "\n".join([*_reading(record), *(f"Note: {note}." for note in notes)])
-    return files.as_table(record, "embeddings")
+    found = estimate_pooling(*(_as_array(value, name) for name, value in arrays.items()))
+    reading = "\n".join([*_reading(found), *(f"Note: {note}." for note in notes)])
+    return EmbeddingAnalysis(recommendation=found, reading=reading)
 
 
-def analyse(settings: EmbeddingSettings) -> tuple[files.Table, dict[str, Any]]:
+def analyse(settings: EmbeddingSettings) -> Stored:
     """Do the same for files."""
     mask, labels = (
         Path(path).expanduser() if path else None for path in (settings.mask, settings.labels)
     )
     arrays, notes = read_embeddings(Path(settings.path).expanduser(), mask, labels)
-    return analyse_arrays(**arrays, notes=notes), {"model": "embeddings", **settings.model_dump()}
+    table = analyse_arrays(**arrays, notes=notes).table()
+    return Stored(table, {"model": "embeddings", **settings.model_dump()})
 
 
-def _reading(record: Record) -> list[str]:
-    weights, best = record["weights"], record["recommended"]
-    shared = record["shared_directions"]
+def _reading(found: Recommendation) -> list[str]:
+    weights, best = found.weights, found.recommended
+    shared = found.shared_directions
     lines = [
         f"Positions share {shared} direction{'s' * int(shared != 1)} above the noise. The largest of "
         f"{weights.size} weights is {weights.max():.3g}, at position {weights.argmax() + 1}."
     ]
-    for name, layout in (("gain", ".3g"), ("accuracy", ".1%")):
-        if f"held_out_{name}" in record:
-            scores = zip(METHODS, record[f"held_out_{name}"], strict=True)
+    for name, values, layout in (
+        ("gain", found.held_out_gain, ".3g"),
+        ("accuracy", found.held_out_accuracy, ".1%"),
+    ):
+        if values is not None:
+            scores = zip(METHODS, values, strict=True)
             lines.append(
                 f"Held-out {name}: " + ", ".join(f"{m} {v:{layout}}" for m, v in scores) + "."
             )
-    measure = "accuracy" if "held_out_accuracy" in record else "gain"
+    measure = "gain" if found.held_out_accuracy is None else "accuracy"
     if best == "mean":
         verdict = f"nothing beats its {measure} by a clear margin"
         return [*lines, f"Mean pooling is as good, as far as these data show: {verdict}."]

@@ -1,22 +1,30 @@
 """What each analysis takes, as a command or as a study. Planning imports only this."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from attnlaws._core.settings import AnyCase, Positive, Settings
+from attnlaws._readers.results import Stored
 from attnlaws._scaling.shapes import SHAPES
-from attnlaws._settings import AnyCase, Positive, Settings
 
 TWO_VARIABLES = "two_variable"
 SHAPE_NAMES = (*SHAPES, TWO_VARIABLES)
 _OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
-class AnalysisSettings(Settings):
+class AnalysisSettings(Settings, ABC):
     """An analysis of the file or folder at `path`."""
 
     path: Annotated[str, Field(min_length=1)]
+    #: Raise this when a change alters the results, so that stored ones are computed again.
+    revision: ClassVar[int] = 1
+
+    @abstractmethod
+    def analyse(self) -> Stored:
+        """Return the results and the settings to store with them."""
 
     def inputs(self) -> list[Path]:
         """Return the local files that the result depends on."""
@@ -25,6 +33,11 @@ class AnalysisSettings(Settings):
 
 class CheckpointSettings(AnalysisSettings):
     """`path` may also be a model id on the Hugging Face hub."""
+
+    def analyse(self) -> Stored:
+        from attnlaws._analyses import checkpoint
+
+        return checkpoint.analyse(self.path)
 
     def inputs(self) -> list[Path]:
         path = Path(self.path).expanduser()
@@ -49,6 +62,11 @@ class CurveSettings(AnalysisSettings):
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
 
+    def analyse(self) -> Stored:
+        from attnlaws._analyses import curves
+
+        return curves.analyse(self)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.shape and (self.shape == TWO_VARIABLES) != (len(self.x) == 2):
@@ -63,6 +81,11 @@ class EmbeddingSettings(AnalysisSettings):
 
     mask: str | None = None
     labels: str | None = None
+
+    def analyse(self) -> Stored:
+        from attnlaws._analyses import embeddings
+
+        return embeddings.analyse(self)
 
     def inputs(self) -> list[Path]:
         return [Path(path).expanduser() for path in (self.path, self.mask, self.labels) if path]

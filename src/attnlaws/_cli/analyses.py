@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from attnlaws import _files as files
-from attnlaws._analyses.run import analyse
 from attnlaws._analyses.settings import ANALYSES, SHAPE_NAMES
 from attnlaws._cli.output import json_option, print_json
-from attnlaws._studies.document import Document
-from attnlaws._studies.validation import validate
+from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._core.datasets import to_dataset
+from attnlaws._core.validation import Document, validate
+from attnlaws._store import files
 
 _output_option = click.option(
     "--output",
@@ -21,16 +21,17 @@ _output_option = click.option(
 
 
 def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
-    from attnlaws._report.figures import draw_study
+    from attnlaws._report.figures import write_figure
 
     values = {name: value for name, value in values.items() if value not in (None, ())}
-    table, settings = analyse(validate(ANALYSES[kind], values, Document("options", values)))
+    table, settings = validate(ANALYSES[kind], values, Document("options", values)).analyse()
     name = re.sub(r"[^\w.-]+", "_", Path(values["path"]).resolve().name)
     folder = output or Path("results", "analyses", f"{kind}-{name}")
     files.write(folder / "summary.nc", table, settings)
-    result = files.to_dataset(table, settings)
-    for figure, reason in draw_study(result, None, folder).items():
-        click.echo(f"Warning: the figure {figure} {reason}", err=True)
+    result = to_dataset(table, settings)
+    for figure in FIGURE_KINDS[kind]:
+        for trouble in write_figure(figure, result, None, folder / figure):
+            click.echo(f"Warning: {trouble}", err=True)
     if as_json:
         print_json(result)
     else:

@@ -8,10 +8,10 @@ import click
 
 from attnlaws import _api
 from attnlaws._cli.output import json_option, print_json, print_scalars
-from attnlaws._settings import assign
-from attnlaws._studies.document import Document, parse_document, read_document
-from attnlaws._studies.models import MODELS
-from attnlaws._studies.validation import validate
+from attnlaws._config.reading import parse_document, read_document
+from attnlaws._core.settings import assign
+from attnlaws._core.validation import Document, validate
+from attnlaws._models.registry import MODELS
 
 
 @click.command()

@@ -1,37 +1,39 @@
-"""Commands that work on a project folder: init, run and ui."""
+"""Commands that work on a project folder: init, status, clean and ui."""
 
-import os
-import re
 import shutil
 import sys
 from pathlib import Path
 
 import click
 
-from attnlaws._bundle import workflow_folder
-from attnlaws._studies.capacity import machine_memory
-from attnlaws._studies.document import read_document
-from attnlaws._studies.lock import lock_results
-from attnlaws._studies.store import Store
-from attnlaws._studies.tracked import remote_uri
-from attnlaws._studies.tracking import serve
-from attnlaws._studies.workload import BRIEF_VARIABLE, CONFIG_VARIABLE, checked_plan
+from attnlaws._config.plan import make_plan
+from attnlaws._config.reading import read_document
+from attnlaws._config.sources import DEFAULT_CONFIG
+from attnlaws._core.bundle import workflow_folder
+from attnlaws._schedule import unused
+from attnlaws._schedule.capacity import size_text
+from attnlaws._schedule.status import study_status
+from attnlaws._schedule.workload import Workload
+from attnlaws._store.layout import Store
+from attnlaws._store.lock import lock_results
+from attnlaws._tracking.destination import remote_uri
+from attnlaws._tracking.server import serve
 
 _STARTER_FILES = {
     "config.yaml": "config.yaml",
     "workflow/profiles/slurm/config.yaml": "profiles/slurm/config.yaml",
 }
-_SETS_CORES = re.compile(r"-[a-z]*[cj](\d+|all)?|--(cores|jobs|profile)(=.*)?")
-_DRY_RUN = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*|--dry-?run")
-_WANTS_DETAIL = ("--verbose", "-p", "--printshellcmds", "--profile", "--executor", "--lint")
-_TAKES_A_FILE = ("--profile", "--workflow-profile", "--cluster-config")
+_MOST_DETAILS = 20
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-def init(folder: Path) -> None:
+@click.option("--paper", is_flag=True, help="Also write paper.yaml: both papers at full size.")
+def init(folder: Path, paper: bool) -> None:
     """Write an example config.yaml and a SLURM profile. Existing files are kept."""
-    for source, name in _STARTER_FILES.items():
+    for source, name in (
+        _STARTER_FILES | ({"workflow/paper.yaml": "paper.yaml"} if paper else {})
+    ).items():
         target = folder / name
         if target.exists():
             click.echo(f"Kept {target}")
@@ -39,64 +41,64 @@ def init(folder: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(workflow_folder() / source, target)
             click.echo(f"Wrote {target}")
-    click.echo("Edit the studies, then start them with `attnlaws run`.")
+    click.echo(f"Edit the studies, then start them with `attnlaws run{' paper.yaml' * paper}`.")
 
 
-def _split_config(arguments: tuple[str, ...]) -> tuple[Path, list[str]]:
-    """Return the config that the arguments name, and the arguments left for Snakemake."""
-    words = [
-        part
-        for word in arguments
-        for part in (word.split("=", 1) if word.startswith("--configfile=") else [word])
-    ]
-    configs, rest = [], []
-    for previous, word in zip(["", *words], words, strict=False):
-        is_yaml = word.lower().endswith((".yaml", ".yml", ".json")) and not word.startswith("-")
-        is_first = not previous and os.path.isfile(word) and not word.startswith("results")
-        if previous == "--configfile" or is_first or (is_yaml and previous not in _TAKES_A_FILE):
-            configs.append(Path(word))
-        elif word != "--configfile":
-            rest.append(word)
-    if len(configs) > 1:
-        raise ValueError(f"give one config, not {' and '.join(map(str, configs))}")
-    if not configs and not Path("config.yaml").exists():
-        raise ValueError("there is no config.yaml here; `attnlaws init` writes one")
-    return (configs[0] if configs else Path("config.yaml")), rest
+@click.command()
+@click.argument("config", type=click.Path(path_type=Path), default=DEFAULT_CONFIG)
+def status(config: Path) -> None:
+    """Say what is done, missing and failed for each study of CONFIG (default: config.yaml)."""
+    work = Workload(make_plan(read_document(config)), Store())
+    for name in work.plan.studies:
+        found = study_status(work, name)
+        click.echo(name)
+        for kind, label in (("simulation", "simulations"), ("theory", "theory points")):
+            if counts := found.counts.get(kind):
+                states = ", ".join(f"{counts[s]:,} {s}" for s in ("done", "missing", "failed"))
+                click.echo(f"  {label + ':':<21}{states}")
+        click.echo(f"  summary and figures: {found.views}")
+        for detail in found.details[:_MOST_DETAILS]:
+            click.echo(f"    {detail}")
+        if len(found.details) > _MOST_DETAILS:
+            click.echo(f"    ... and {len(found.details) - _MOST_DETAILS:,} more")
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@click.argument(
-    "arguments", nargs=-1, type=click.UNPROCESSED, metavar="[CONFIG] [SNAKEMAKE_ARGS]..."
-)
-def run(arguments: tuple[str, ...]) -> None:
-    """Compute what CONFIG (default: config.yaml) asks for and results/ does not hold yet.
+@click.command()
+@click.argument("configs", nargs=-1, type=click.Path(path_type=Path), metavar="[CONFIG]...")
+@click.option("--delete", is_flag=True, help="Delete them, instead of only listing them.")
+def clean(configs: tuple[Path, ...], delete: bool) -> None:
+    """List the stored results that no study uses.
 
-    Further arguments go to Snakemake, for example --cores 4, --dry-run, or
-    --profile profiles/slurm. All cores are used unless you say otherwise.
+    A study is one of CONFIG (default: config.yaml), or of any other config that was run here.
     """
-    config, rest = _split_config(arguments)
-    if "--config" not in rest and "-C" not in rest:
-        checked_plan(read_document(config))
-    elsewhere = any(word == "-d" or word.startswith("--directory") for word in rest)
-    if not elsewhere and not any(map(_DRY_RUN.fullmatch, rest)):
-        lock_results(Store()).release()
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *rest,
-        "--snakefile",
-        str(workflow_folder() / "Snakefile"),
-    ]
-    if not any(map(_SETS_CORES.fullmatch, rest)) and "SNAKEMAKE_PROFILE" not in os.environ:
-        command += ["--cores", "all"]
-    if not any(word.startswith(("--res", "--profile", "--executor")) for word in rest):
-        command += ["--resources", f"mem_mb={machine_memory() // 1e6:.0f}"]
-    environment = os.environ | {CONFIG_VARIABLE: str(config.resolve())}
-    if not any(word.startswith(_WANTS_DETAIL) for word in rest):
-        environment[BRIEF_VARIABLE] = "1"
-    # Snakemake takes this process's place, so that signals reach it directly.
-    os.execve(sys.executable, command, environment)
+    store = Store()
+    if not store.root.is_dir():
+        raise ValueError("there is no results folder here")
+    default = [DEFAULT_CONFIG] if DEFAULT_CONFIG.exists() else []
+    lock = lock_results(store)
+    try:
+        paths, spared = unused.find_unused(store, configs or default)
+        size = sum(file.stat().st_size for path in paths for file in unused.files_of(path))
+        for path in paths:
+            click.echo(path)
+        if delete:
+            unused.delete(store, paths)
+    finally:
+        lock.release()
+    for name in spared:
+        click.echo(
+            f"Kept {name}, whose config is unknown. To drop it, remove {store.study(name)}.",
+            err=True,
+        )
+    if not paths:
+        click.echo("Every stored result is in use.", err=True)
+    elif delete:
+        click.echo(f"Deleted these {len(paths):,} ({size_text(size)}).", err=True)
+    else:
+        click.echo(
+            f"No study uses these {len(paths):,} ({size_text(size)}). To delete them, add --delete.",
+            err=True,
+        )
 
 
 @click.command()

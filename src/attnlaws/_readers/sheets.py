@@ -1,6 +1,5 @@
 """Turns a CSV, TSV, xlsx or netCDF file into rows of cells, each row with its place in the file."""
 
-import codecs
 import csv
 import io
 import itertools
@@ -11,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from attnlaws._files import load
 from attnlaws._readers.errors import InputError, check_size, parsing
+from attnlaws._readers.results import load
+from attnlaws._readers.text import decode
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 20_000
@@ -21,7 +21,7 @@ Row = tuple[str, list[Any]]
 
 
 def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
-    """Yield the ways to read a file: one per delimiter of a text, or per sheet of a workbook."""
+    """Yield a file's tables: a text's under its delimiter, or a workbook's under their titles."""
     with parsing(path, "a table"), path.open("rb") as file:
         start = file.read(8)
     if start.startswith(b"\x89HDF"):
@@ -34,25 +34,26 @@ def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row
         yield from _workbook(path)
         return
     text = _decode(path)
-    for delimiter in ",;\t|":
-        try:
-            rows = _text_rows(path, text, delimiter)
-        except csv.Error as error:
-            if delimiter == max(",;\t|", key=text.count):
-                raise InputError(f"{path}, {error}") from None
-        else:
-            yield delimiter, rows
+    delimiter = _delimiter(text, columns)
+    yield delimiter, _text_rows(path, text, delimiter)
+
+
+def _delimiter(text: str, columns: Sequence[str]) -> str:
+    """Judge it from the rows that follow the columns' names, as a title may hold any of them."""
+    import clevercsv
+
+    lines = list(itertools.islice(filter(str.strip, io.StringIO(text, newline=None)), 200))
+    words = " ".join(columns).casefold().split()
+    headers = [i for i, line in enumerate(lines) if all(word in line.casefold() for word in words)]
+    sample = "".join(lines[headers[0] if headers else 0 :][:50])
+    dialect = clevercsv.Sniffer().sniff(sample, list(",;\t|"))
+    return (dialect and dialect.delimiter) or ","
 
 
 def _decode(path: Path) -> str:
-    raw = path.read_bytes()
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
-        try:
-            if "\0" not in (text := raw.decode(encoding)):
-                return text.rstrip("\x1a")
-        except UnicodeDecodeError:
-            continue
+    text = decode(path.read_bytes(), ("utf_8", "utf_16", "cp1252"))
+    if text is not None and "\0" not in text:
+        return text.rstrip("\x1a")
     raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or netCDF")
 
 
@@ -72,7 +73,8 @@ def _text_rows(path: Path, text: str, delimiter: str) -> list[Row]:
     try:
         return _limited(path, ((f"row {reader.line_num}", cells) for cells in reader))
     except csv.Error as error:
-        raise csv.Error(f"row {reader.line_num}: {error}; check the quotes up to here") from None
+        problem = f"{error}; check the quotes up to here"
+        raise InputError(f"{path}, row {reader.line_num}: {problem}") from None
 
 
 def _workbook(path: Path) -> list[tuple[str, list[Row]]]:

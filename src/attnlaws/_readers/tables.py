@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._arrays import Real
+from attnlaws._core.arrays import Real
 from attnlaws._readers.errors import InputError
 from attnlaws._readers.numbers import parse_number
 from attnlaws._readers.sheets import Row, readings

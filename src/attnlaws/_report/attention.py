@@ -5,8 +5,8 @@ import xarray as xr
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from attnlaws._attention.problem import AttentionProblem
-from attnlaws._attention.split import TERMS
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.split import TERMS
 from attnlaws._report.curves import explain, label_x
 from attnlaws._report.style import COLOURS, GREY, MARKERS, legend, log_axis, number, panels, words
 from attnlaws._report.view import View, mean_and_error
@@ -84,7 +84,7 @@ def emergence(view: View) -> Figure:
 
 def phase_diagram(view: View) -> Figure:
     """Thresholds over the target's rank, and the trained matrix error on both sides of them."""
-    from attnlaws._attention.theory import thresholds
+    from attnlaws._models.attention.theory import thresholds
 
     parts = view.series("sample_ratio", "target.rank_ratio", most=3)
     figure, grid = panels(len(parts), width=4.4, height=3.4)

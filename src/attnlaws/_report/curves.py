@@ -18,7 +18,9 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
     )
     exact = name.startswith("population_")  # The caveats concern only the sample covariance.
     for flag, label in (("competing_minima", "competing minima"), ("inexact", "theory inexact")):
-        if not exact and (marked := series.theory(flag)[1] == 1).any():
+        if exact or flag not in series.model.prediction.quantities():
+            continue
+        if (marked := series.theory(flag)[1] == 1).any():
             marked &= np.arange(x.size) % (1 + x.size // 10 if marked.all() else 1) == 0
             axes.plot(x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label=label)
     if (runs := series.runs(name)) is not None:

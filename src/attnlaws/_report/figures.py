@@ -11,8 +11,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from attnlaws._report import analyses, attention, curves, pooling, scaling, spectra
-from attnlaws._report.style import GREY, STYLE, save
-from attnlaws._report.view import View
+from attnlaws._report.style import GREY, STYLE, panels, save
+from attnlaws._report.view import NothingToDrawError, View
 
 FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
     "attention": {
@@ -51,29 +51,33 @@ ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
 
 def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
     """Return a figure that says so if it has no room for the whole study."""
+    if "theory_converged" not in view.summary:
+        raise NothingToDrawError("the theory failed at every point")
     figure = draw(view)
     if view.thinned:
         figure.suptitle(view.thinned, fontsize="small", color=GREY)
     return figure
 
 
-def draw_study(summary: xr.Dataset, fit: xr.Dataset | None, folder: Path) -> dict[str, str]:
-    """Write each figure as PNG and PDF. Return the reasons for those that these data cannot give."""
-    settings, undrawn = json.loads(summary.attrs["settings"]), {}
-    model = settings["model"]
-    drawings = {
-        name: partial(draw, summary) for name, draw in ANALYSIS_FIGURES.get(model, {}).items()
-    }
-    drawings |= {
-        name: partial(study_figure, FIGURES[model][name], View(summary, fit))
-        for name in settings.get("figures", ())
-    }
-    folder.mkdir(parents=True, exist_ok=True)
+def _notice(text: str) -> Figure:
+    figure, (axes,) = panels(1, height=0.8)
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, text, ha="center", va="center", color=GREY, wrap=True)
+    return figure
+
+
+def write_figure(name: str, summary: xr.Dataset, fit: xr.Dataset | None, stem: Path) -> list[str]:
+    """Write one figure as PNG and PDF. If the results cannot give it, it says why, and so do we."""
+    model, troubles = json.loads(summary.attrs["settings"])["model"], []
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # A user's names may be in any script.
-        for name, draw in drawings.items():
-            try:
-                save(draw(), folder / name)
-            except (ValueError, LookupError, TypeError) as error:
-                undrawn[name] = f"could not be drawn ({type(error).__name__}: {error})"
-    return undrawn
+        try:
+            if model in ANALYSIS_FIGURES:
+                figure = ANALYSIS_FIGURES[model][name](summary)
+            else:
+                figure = study_figure(FIGURES[model][name], View(summary, fit))
+        except NothingToDrawError as error:
+            troubles.append(f"figure {name}: could not be drawn, as {error}")
+            figure = _notice(f"There is nothing to draw, as {error}.")
+        save(figure, stem)
+    return troubles

@@ -9,19 +9,20 @@ import jinja2
 import numpy as np
 import yaml
 
-from attnlaws import _files as files
-from attnlaws._quantities import Record
+from attnlaws._core.results import Arrays
+from attnlaws._readers.results import read
 from attnlaws._report.claims import check_claims
 from attnlaws._report.claims.evidence import LEAST_DIM, LEAST_REPEATS, Evidence
+from attnlaws._store import files
 
 _HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
 _MOST_FITS = 12
 
 
-def _reading(summary: Record, settings: dict[str, Any], fit: Record | None) -> list[str]:
+def _reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> list[str]:
     """Return a few sentences on a study, computed from its results."""
     if "reading" in summary:
-        return summary["reading"].splitlines()
+        return summary["reading"].item().splitlines()
     solved = np.ravel(summary["theory_status"])
     lines = [f"Theory: {np.sum(solved == 'converged')} of {solved.size} points converged."]
     for flag, words in (
@@ -50,7 +51,7 @@ def _reading(summary: Record, settings: dict[str, Any], fit: Record | None) -> l
     return lines + (_fit_lines(fit, settings) if fit else [])
 
 
-def _fit_lines(fit: Record, settings: dict[str, Any]) -> list[str]:
+def _fit_lines(fit: Arrays, settings: dict[str, Any]) -> list[str]:
     axes, lines = [axis for axis in settings["axes"] if axis != settings["x"]], []
     for index in list(np.ndindex(np.shape(fit["law_exponent"])))[:_MOST_FITS]:
         one = {name: np.asarray(values)[index] for name, values in fit.items() if name not in axes}
@@ -66,12 +67,13 @@ def _fit_lines(fit: Record, settings: dict[str, Any]) -> list[str]:
     return lines
 
 
-def write_page(folders: Sequence[Path], last_line: str, output: Path) -> None:
+def write_page(folders: Sequence[Path], output: Path) -> None:
     """Write the report on the studies in the given folders."""
     evidence, studies = Evidence(), []
     for folder in folders:
-        summary, settings = files.read(folder / "summary.nc")
-        fit = files.read(folder / "fit.nc")[0] if settings.get("fit") else None
+        stored = read(folder / "summary.nc")
+        summary, settings = stored.arrays, stored.settings
+        fit = read(folder / "fit.nc").arrays if settings.get("fit") else None
         evidence.add(summary, settings, fit)
         config = {key: value for key, value in settings["config"].items() if key != "description"}
         text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
@@ -97,4 +99,4 @@ def write_page(folders: Sequence[Path], last_line: str, output: Path) -> None:
         least_repeats=LEAST_REPEATS,
     )
     with files.replacing(output) as temporary:
-        temporary.write_text(f"{page}\n{last_line}", encoding="utf-8")
+        temporary.write_text(page, encoding="utf-8")

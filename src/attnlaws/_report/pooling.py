@@ -4,11 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from attnlaws._pooling.problem import PoolingProblem
+from attnlaws._core.results import USABLE
+from attnlaws._models.pooling.problem import PoolingProblem
 from attnlaws._report.curves import against_x
 from attnlaws._report.spectra import draw_outliers, histogram, spectrum_panels
 from attnlaws._report.style import COLOURS, GREY, SYMBOLS, legend, log_axis, panels, words
-from attnlaws._report.view import Series, View, mean_and_error
+from attnlaws._report.view import NothingToDrawError, Series, View, mean_and_error
 from attnlaws._rmt.product import ProductLaw
 
 
@@ -32,6 +33,8 @@ def spectra(view: View) -> Figure:
 
     def panel(axes: Axes, point: Series) -> None:
         data, problem = point.data, view.settings_at(point)["problem"]
+        if data["theory_status"].item() not in USABLE:
+            raise NothingToDrawError("the theory failed at one of its points")
         x, density = data["theory_density_at"].values, data["theory_density"].values
         axes.plot(x, density, color=COLOURS[1], label="bulk law")
         plain_x, plain, _ = ProductLaw(1e-9, problem["dim"] / problem["samples"]).curve(201)
@@ -54,7 +57,7 @@ def spectra(view: View) -> Figure:
 
 def phase_diagram(view: View) -> Figure:
     """Where the signal is visible, over the sizes of the vocabulary and of the sample."""
-    from attnlaws._pooling.theory import Spikes  # Only this figure needs SciPy.
+    from attnlaws._models.pooling.theory import Spikes  # Only this figure needs SciPy.
 
     parts = view.series("vocabulary", "samples", most=3)
     figure, grid = panels(len(parts), width=4.4, height=3.4)
@@ -71,8 +74,8 @@ def phase_diagram(view: View) -> Figure:
             resized = problem.model_copy(update={"samples": counts[i], "vocabulary": sizes[j]})
             limits = Spikes(resized, base.weights, base.gain).thresholds()
             margins[:, i, j] = (
-                problem.signal - limits["population"],
-                problem.signal - limits["sample"],
+                problem.signal - limits.population,
+                problem.signal - limits.sample,
             )
         for margin, name, shade, dashes in zip(
             margins, ("population", "sample"), COLOURS, ("--", "-"), strict=False

@@ -8,9 +8,9 @@ import xarray as xr
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from attnlaws._arrays import Real
-from attnlaws._attention.theory.regimes import Regime, law_exponent
-from attnlaws._quantities import USABLE
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import USABLE
+from attnlaws._models.attention.theory.regimes import RegimeName, law_exponent
 from attnlaws._report.curves import draw_curve, explain
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
 from attnlaws._report.view import View, mean_and_error
@@ -158,7 +158,7 @@ def regimes(view: View) -> Figure:
     """The local exponent of the excess error over samples and decay, beside the regimes."""
     parts = view.series(view.x_axis, "weight_decay", most=2)
     figure, grid = panels(2 * len(parts), 2, width=4.6, height=3.6)
-    shades = dict(zip(get_args(Regime), (*COLOURS[:6], "#E8E8E8"), strict=True))
+    shades = dict(zip(get_args(RegimeName), (*COLOURS[:6], "#E8E8E8"), strict=True))
     for part, left, right in zip(parts, grid[::2], grid[1::2], strict=True):
         data = part.data.sortby([view.x_axis, "weight_decay"])
         data = data.where(data["weight_decay"] > 0, drop=True).transpose(

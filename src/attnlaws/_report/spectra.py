@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from attnlaws._arrays import Real
-from attnlaws._quantities import USABLE
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import USABLE
 from attnlaws._report.style import COLOURS, legend, panels
 from attnlaws._report.view import Series, View, mean_and_error
 

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from attnlaws._store.files import replacing
+
 #: Okabe and Ito's colour-blind-safe colours. Markers repeat the distinction for print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP<X"
@@ -145,7 +147,8 @@ def legend(figure: Figure) -> None:
 
 def save(figure: Figure, stem: Path) -> None:
     """Write PNG and PDF."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(f"{stem}.png")
+    with replacing(Path(f"{stem}.png")) as temporary:
+        figure.savefig(temporary, format="png")
     figure.set_layout_engine("none")  # The layout is done; doing it again costs as much as drawing.
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    with replacing(Path(f"{stem}.pdf")) as temporary:
+        figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})

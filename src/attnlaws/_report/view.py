@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from attnlaws._arrays import Real
-from attnlaws._quantities import USABLE
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import USABLE
+from attnlaws._models.base import Model
+from attnlaws._models.registry import MODELS
 from attnlaws._report.style import MARKERS, SYMBOLS, colour, number
+
+
+class NothingToDrawError(Exception):
+    """The results lack what a figure shows. Any other error in a figure is a fault of its code."""
 
 
 @dataclass(frozen=True)
 class Series:
     """A part of a summary, at fixed values of some axes."""
 
+    model: Model
     data: xr.Dataset
     x_axis: str
     index: dict[str, int]
@@ -29,6 +36,8 @@ class Series:
 
     def theory(self, name: str) -> tuple[Real, Real]:
         """Return x in rising order and a prediction; NaN where the theory has no answer."""
+        if name not in (*self.model.prediction.quantities(), "leading_eigenvalues"):
+            raise KeyError(f"the theory of {self.model.name} has no quantity {name!r}")
         prefix = "curve_" if "curve_x" in self.data else "theory_"
         x = self.data["curve_x"].values if prefix == "curve_" else self.x
         order = np.argsort(x)
@@ -39,6 +48,8 @@ class Series:
 
     def runs(self, name: str) -> xr.DataArray | None:
         """Return a measurement, with NaN for the runs that did not converge."""
+        if name not in self.model.measurement.quantities() | self.model.comparison.quantities():
+            raise KeyError(f"a simulation of {self.model.name} has no quantity {name!r}")
         if name not in self.data or not self.data["converged"].any():
             return None
         return self.data[name].where(self.data["converged"])
@@ -60,6 +71,7 @@ class View:
     def __init__(self, summary: xr.Dataset, fit: xr.Dataset | None) -> None:
         self.summary, self.fit = summary, fit
         self.settings = json.loads(summary.attrs["settings"])
+        self.model = MODELS[self.settings["model"]]
         self.x_axis: str = self.settings["x"]
         self.axes: list[str] = self.settings["axes"]
         #: What the figure must say if `series` has left some out.
@@ -81,7 +93,7 @@ class View:
             data = self.summary.isel(index)
             label = ", ".join(_setting(axis, data[axis].item()) for axis in fixed)
             style = colour(position, chosen.size), MARKERS[position % len(MARKERS)]
-            parts.append(Series(data, free[0] if free else "", index, label, *style))
+            parts.append(Series(self.model, data, free[0] if free else "", index, label, *style))
         return parts
 
     def settings_at(self, series: Series) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from attnlaws._arrays import Complex, Mask, Real
+from attnlaws._core.arrays import Complex, Mask, Real
 from attnlaws._rmt.law import Law, Path, edge_spaced
 
 _MOST_EXACT_ATOMS = 600

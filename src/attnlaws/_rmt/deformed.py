@@ -1,14 +1,23 @@
 """The spectrum of S + noise·Z, where Z is a GOE matrix that fills [−2, 2]."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
-from attnlaws._arrays import Complex, Real
+from attnlaws._core.arrays import Complex, Real
+from attnlaws._core.roots import root_between
 from attnlaws._rmt.law import Law, Path
+
+
+def semicircle_tail(cut: float) -> tuple[float, float, float]:
+    """Return ∫ tⁿ dσ over t > cut for n = 0, 1, 2, where σ is the semicircle law on [−2, 2]."""
+    theta = math.acos(min(cut, 2) / 2)
+    mass = (theta - math.sin(2 * theta) / 2) / math.pi
+    first = 4 * math.sin(theta) ** 3 / (3 * math.pi)
+    return mass, first, (theta - math.sin(4 * theta) / 4) / math.pi
 
 
 class Tail(NamedTuple):
@@ -109,7 +118,7 @@ class Deformed:
             return float(self.at(np.array([x])).mass_above[0]) - mass
 
         reach = 2.001 * self.noise
-        return float(brentq(excess, -reach, self.law.top + reach, xtol=1e-13 * self.noise))
+        return root_between(excess, -reach, self.law.top + reach, 1e-13 * self.noise)
 
     @cached_property
     def intervals(self) -> list[Samples]:

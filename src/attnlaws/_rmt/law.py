@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attnlaws._arrays import Complex, Real
+from attnlaws._core.arrays import Complex, Real
 
 
 class Path(NamedTuple):

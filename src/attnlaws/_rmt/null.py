@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from attnlaws._arrays import Real
+from attnlaws._core.arrays import Real
 
 #: Independent Gaussian factors, one factor used twice, or a symmetric Gaussian matrix.
 Kind = Literal["independent", "tied", "symmetric"]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from attnlaws._arrays import Complex, Real
+from attnlaws._core.arrays import Complex, Real
 from attnlaws._rmt.law import edge_spaced
 
 

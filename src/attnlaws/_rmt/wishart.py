@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from attnlaws._arrays import Complex, Real
+from attnlaws._core.arrays import Complex, Real
 from attnlaws._rmt.law import Law, edge_spaced
 
 _POINTS_PER_INTERVAL = 257

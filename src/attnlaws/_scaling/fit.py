@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc, stdtrit
 
-from attnlaws._arrays import Real
-from attnlaws._quantities import Record
+from attnlaws._core.arrays import Real
 from attnlaws._scaling.profile import Profile
+from attnlaws._scaling.results import Band, Break, CurveFit, ShapeComparison
 from attnlaws._scaling.shapes import SHAPES
 
 LEAST_RANGE = 3.0
@@ -50,38 +50,34 @@ def hopeless(x: Real, y: Real, parameters: int) -> str:
     return "the curve rises" if slope > 0 else ""
 
 
-def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> Record:
+def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> CurveFit:
     """Fit one shape to positive values, with a prediction band at `band_x` if that is given."""
     family = SHAPES[shape]
-    names = ["exponent", "floor", "amplitude", "scatter"]
-    names += ["break_at", "exponent_before"] if family.column else []
-    record: Record = dict.fromkeys(names, math.nan) | {"identified": False, "rejected": False}
-    record |= {"exponent_low": 0.0, "exponent_high": math.inf, "points": x.size}
+    fit = CurveFit(points=x.size, band_x=band_x, bend=Break() if family.column else None)
     if band_x is not None:
-        record |= dict.fromkeys(("band", "band_low", "band_high"), band_x * math.nan) | {
-            "band_x": band_x
-        }
+        unknown = band_x * math.nan
+        fit = fit.replace(values=Band(band=unknown, band_low=unknown, band_high=unknown))
     if reason := hopeless(x, y, family.parameters):
-        return record | {"reason": reason}
+        return fit.replace(reason=reason)
 
     profile = Profile(family, x, y)
     (exponent, bend, least), (low, high) = profile.best, profile.interval
     scatter = math.sqrt(least / profile.freedom)
     rejected = scatter > _HARMLESS_SCATTER and _lack_of_fit(profile) < 0.01
-    record |= {"scatter": scatter, "rejected": rejected}
+    fit = fit.replace(scatter=scatter, rejected=rejected)
     if rejected and scatter > _GROSS_SCATTER:
-        return record | {
-            "reason": f"the curve has a transition that this shape misses by {scatter:.0%}"
-        }
-    record |= {"exponent_low": low, "exponent_high": high}
+        return fit.replace(
+            reason=f"the curve has a transition that this shape misses by {scatter:.0%}"
+        )
+    fit, wide = fit.replace(exponent_low=low, exponent_high=high), high > WIDEST_INTERVAL * low
     if band_x is not None:
         logs = profile.log_fit(np.log(band_x)), *profile.log_band(np.log(band_x))
-        record |= dict(
-            zip(("band", "band_low", "band_high"), np.exp(np.clip(logs, -700, 700)), strict=True)
+        band, lower, upper = np.exp(np.clip(logs, -700, 700))
+        fit = fit.replace(
+            values=Band(band=unknown if wide else band, band_low=lower, band_high=upper)
         )
-    if high > WIDEST_INTERVAL * low:
-        record |= {} if band_x is None else {"band": band_x * math.nan}
-        return record | {"reason": f"the data allow any exponent from {low:.3g} to {high:.3g}"}
+    if wide:
+        return fit.replace(reason=f"the data allow any exponent from {low:.3g} to {high:.3g}")
 
     end = profile.log_x.max(keepdims=True)
     level = (
@@ -90,14 +86,15 @@ def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> Recor
     )[0]
     if family.column:
         before, at = profile.log_fit(bend + profile.centre - np.array([1.0, 0.0]))
-        record |= {"break_at": math.exp(bend + profile.centre), "exponent_before": before - at}
-    return record | {
-        "identified": True,
-        "reason": "",
-        "exponent": exponent,
-        "floor": math.exp(level) * family.floor(exponent, bend),
-        "amplitude": math.exp(min(level + exponent * profile.centre, 700)),
-    }
+        fit = fit.replace(
+            bend=Break(break_at=math.exp(bend + profile.centre), exponent_before=before - at)
+        )
+    return fit.replace(
+        identified=True,
+        exponent=exponent,
+        floor=math.exp(level) * family.floor(exponent, bend),
+        amplitude=math.exp(min(level + exponent * profile.centre, 700)),
+    )
 
 
 def _lack_of_fit(profile: Profile) -> float:
@@ -118,7 +115,7 @@ def _lack_of_fit(profile: Profile) -> float:
     return float(fdtrc(extra, freedom, ratio)) * middles.size  # The step's place was searched for.
 
 
-def compare_shapes(x: Real, y: Real) -> Record:
+def compare_shapes(x: Real, y: Real) -> ShapeComparison:
     """Fit each shape without the largest fifth of the x values, and return its worst miss on them."""
     distinct = np.unique(x)
     kept = np.isin(x, distinct[: distinct.size - max(distinct.size // 5, 1)])
@@ -128,7 +125,7 @@ def compare_shapes(x: Real, y: Real) -> Record:
             predicted = Profile(family, x[kept], y[kept]).log_fit(np.log(x[~kept]))
             errors[index] = np.abs(np.expm1(np.minimum(predicted - np.log(y[~kept]), 700))).max()
     best = "" if np.isnan(errors).all() else list(SHAPES)[np.nanargmin(errors)]
-    return {"candidate": np.array(list(SHAPES)), "held_out_error": errors, "best_shape": best}
+    return ShapeComparison(candidate=tuple(SHAPES), held_out_error=errors, best_shape=best)
 
 
 def band_positions(x: Real, extrapolate_to: float | None) -> Real:

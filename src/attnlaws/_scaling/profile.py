@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import fdtri
 
-from attnlaws._arrays import Real
+from attnlaws._core.arrays import Real
 from attnlaws._scaling.shapes import Shape
 
 _EXPONENTS = np.geomspace(1e-3, 20, 81)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attnlaws._arrays import Real
+from attnlaws._core.arrays import Real
 
 
 class Shape(NamedTuple):

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from attnlaws._arrays import Real
-from attnlaws._quantities import Record
+from attnlaws._core.arrays import Real
 from attnlaws._scaling.fit import LEAST_RANGE, WIDEST_INTERVAL
+from attnlaws._scaling.results import Band, SurfaceFit
 
 HUBER_WIDTH = 1e-3
 _RESAMPLES = 400
@@ -73,19 +73,24 @@ def _hopeless(log_x: Real) -> str:
     return ""
 
 
-def fit_surface(x: Real, y: Real, at: Real | None) -> Record:
+def fit_surface(x: Real, y: Real, at: Real | None) -> SurfaceFit:
     """Fit the law to x of shape (points, 2). Intervals come from a seeded bootstrap of residuals.
 
     The band is given at the data's own points, followed by the point `at` if there is one.
     """
     band_x = x if at is None else np.vstack([x, at])
-    record: Record = dict.fromkeys(("floor", "scatter", "held_out_error"), math.nan)
-    record |= dict.fromkeys(("band", "band_low", "band_high"), np.full(len(band_x), np.nan))
-    record |= {"exponent": np.full(2, np.nan), "amplitude": np.full(2, np.nan), "band_x": band_x}
-    record |= {"exponent_low": np.zeros(2), "exponent_high": np.full(2, np.inf)}
-    record |= {"points": y.size, "identified": False}
+    unknown = np.full(len(band_x), np.nan)
+    fit = SurfaceFit(
+        points=y.size,
+        exponent=np.full(2, np.nan),
+        exponent_low=np.zeros(2),
+        exponent_high=np.full(2, np.inf),
+        amplitude=np.full(2, np.nan),
+        band_x=band_x,
+        values=Band(band=unknown, band_low=unknown, band_high=unknown),
+    )
     if reason := _hopeless(np.log(x)):
-        return record | {"reason": reason}
+        return fit.replace(reason=reason)
     centre = np.log(x).mean(axis=0)
     log_x, log_y, rng = np.log(x) - centre, np.log(y), np.random.default_rng(0)
     theta = _best_fit(log_x, log_y)
@@ -100,23 +105,22 @@ def fit_surface(x: Real, y: Real, at: Real | None) -> Record:
     chunks = np.array_split(targets, min(1 + targets.size // 2**18, _RESAMPLES))
     resampled = np.vstack([_minimise(theta.repeat(len(c), 0), log_x, c, widths)[0] for c in chunks])
     low, high = np.quantile(resampled[:, 3:], [0.025, 0.975], axis=0)
-    record |= {"exponent_low": low, "exponent_high": high, "scatter": scatter}
+    fit = fit.replace(exponent_low=low, exponent_high=high, scatter=scatter)
     if np.any(high > WIDEST_INTERVAL * low) or low.min() < 1e-3:
         ranges = " and ".join(f"{a:.3g} to {b:.3g}" for a, b in zip(low, high, strict=True))
-        return record | {"reason": f"the data allow exponents from {ranges}"}
+        return fit.replace(reason=f"the data allow exponents from {ranges}")
 
     there = np.log(band_x) - centre
     draws = _model(resampled, there)[0] + scatter * rng.standard_normal((_RESAMPLES, 1))
-    record["band_low"], record["band_high"] = np.exp(np.quantile(draws, [0.025, 0.975], axis=0))
+    lower, upper = np.exp(np.quantile(draws, [0.025, 0.975], axis=0))
     kept = log_x.sum(axis=1) <= np.quantile(log_x.sum(axis=1), 0.8)
     if not kept.all() and not _hopeless(log_x[kept]):
         predicted = _model(_best_fit(log_x[kept], log_y[kept]), log_x[~kept])[0]
-        record["held_out_error"] = np.abs(np.expm1(predicted - log_y[~kept])).max()
-    return record | {
-        "identified": True,
-        "reason": "",
-        "exponent": theta[0, 3:],
-        "floor": math.exp(theta[0, 0]),
-        "amplitude": np.exp(theta[0, 1:3] + theta[0, 3:] * centre),
-        "band": np.exp(_model(theta, there)[0][0]),
-    }
+        fit = fit.replace(held_out_error=np.abs(np.expm1(predicted - log_y[~kept])).max())
+    return fit.replace(
+        identified=True,
+        exponent=theta[0, 3:],
+        floor=math.exp(theta[0, 0]),
+        amplitude=np.exp(theta[0, 1:3] + theta[0, 3:] * centre),
+        values=Band(band=np.exp(_model(theta, there)[0][0]), band_low=lower, band_high=upper),
+    )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from attnlaws._attention.split import TERMS
+from attnlaws._models.attention.split import TERMS
 from attnlaws._report.claims.evidence import (
     Check,
     Claim,
@@ -170,7 +170,7 @@ def _exponents(evidence: Evidence, windows: tuple[str, ...], slack: float) -> It
         along = problem["weight_decay_exponent"] == 0.5 * (fit["window"] == "balanced")
         wanted = fit["window"] in windows and fit["quantity"] == "excess_error"
         if wanted and along and problem["dim"] >= 10**6 and result["theory_points"] > 2:
-            yield near(place, result["law_exponent"], result["theory_exponent"], slack)
+            yield near(place, float(result["law_exponent"]), result["theory_exponent"], slack)
 
 
 def _law(statement: str, slack: float, *windows: str) -> Claim:

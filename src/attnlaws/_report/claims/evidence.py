@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._arrays import Real
-from attnlaws._quantities import USABLE, Record
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import USABLE, Arrays
 
 #: The tolerances were set for points of at least this size, so smaller ones test nothing.
 LEAST_DIM = {"attention": 100, "pooling": 600}
@@ -24,7 +24,7 @@ class Point:
     place: str
     problem: dict[str, Any]
     training: dict[str, Any]
-    values: Record
+    values: Arrays
     seed: int
 
     def theory(self, name: str) -> Any:
@@ -73,9 +73,9 @@ class Evidence:
     def __init__(self) -> None:
         self._points: dict[str, dict[str, Point]] = defaultdict(dict)
         #: Each fitted curve's place, its first point's problem, the study's `fit`, and the result.
-        self.fits: list[tuple[str, dict[str, Any], dict[str, Any], Record]] = []
+        self.fits: list[tuple[str, dict[str, Any], dict[str, Any], Arrays]] = []
 
-    def add(self, summary: Record, settings: dict[str, Any], fit: Record | None) -> None:
+    def add(self, summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> None:
         """Take one study. A point that several studies share counts once."""
         if "axes" not in settings:
             return

@@ -1,0 +1,86 @@
+"""`attnlaws run`: Snakemake on the bundled workflow, with a config and sensible defaults."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+import click
+
+from attnlaws._config.reading import read_document
+from attnlaws._config.sources import DEFAULT_CONFIG
+from attnlaws._core.bundle import SNAKEFILE
+from attnlaws._core.machine import machine_memory
+from attnlaws._schedule.capacity import checked_plan
+from attnlaws._schedule.invocation import BRIEF_VARIABLE, CONFIG_VARIABLE
+from attnlaws._store.layout import Store
+from attnlaws._store.lock import lock_results
+
+
+def _split_config(arguments: list[str]) -> tuple[Path, list[str]]:
+    """Return the config that the arguments name, and the arguments left for Snakemake."""
+    from snakemake.cli import get_argument_parser
+
+    parser = click.Command("run", params=[click.Option(["--configfile"], multiple=True)])
+    context = parser.make_context(
+        "run", arguments, ignore_unknown_options=True, allow_extra_args=True, help_option_names=[]
+    )
+    given, _ = get_argument_parser().parse_known_args(context.args)
+    profiles = {*(given.profile or ()), given.workflow_profile}
+    named = [
+        word
+        for index, word in enumerate(context.args)
+        if word not in profiles
+        and not word.startswith(("-", f"{Store().root}/"))
+        and (
+            word.lower().endswith((".yaml", ".yml", ".json"))
+            or (not index and os.path.isfile(word))
+        )
+    ]
+    configs = [*context.params["configfile"], *named]
+    if len(configs) > 1:
+        raise ValueError(f"give one config, not {' and '.join(configs)}")
+    if not configs and not DEFAULT_CONFIG.exists():
+        raise ValueError("there is no config.yaml here; `attnlaws init` writes one")
+    rest = [word for word in context.args if word not in named]
+    return (Path(configs[0]) if configs else DEFAULT_CONFIG), rest
+
+
+def _fill_in(options: Namespace) -> None:
+    """Use the whole machine, unless the arguments or a profile say otherwise."""
+    from snakemake.resources import Resources
+
+    if options.executor not in (None, "local", "dryrun", "touch"):
+        return
+    if options.cores is None and options.jobs is None:
+        options.cores = (
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        )
+    if not options.resources:
+        options.resources = Resources.from_mapping({"mem_mb": int(machine_memory() // 1e6)})
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument(
+    "arguments", nargs=-1, type=click.UNPROCESSED, metavar="[CONFIG] [SNAKEMAKE_ARGS]..."
+)
+def run(arguments: tuple[str, ...]) -> None:
+    """Compute what CONFIG (default: config.yaml) asks for and results/ does not hold yet.
+
+    Further arguments go to Snakemake, for example --cores 4, --dry-run, a file to make, or
+    --profile profiles/slurm. All cores are used unless you say otherwise.
+    """
+    from snakemake.cli import args_to_api, parse_args
+
+    config, rest = _split_config(list(arguments))
+    parser, options = parse_args(["--snakefile", SNAKEFILE, *rest])
+    if not options.config:
+        checked_plan(read_document(config))
+    shows_only = options.dryrun or options.dag or options.rulegraph or options.summary
+    if not (options.directory or shows_only):
+        lock_results(Store()).release()
+    _fill_in(options)
+    os.environ[CONFIG_VARIABLE] = str(config.resolve())
+    detail = options.verbose or options.printshellcmds or options.profile or options.executor
+    if not (detail or options.lint or options.report):
+        os.environ[BRIEF_VARIABLE] = "1"
+    raise SystemExit(0 if args_to_api(options, parser) else 1)

@@ -1,0 +1,1 @@
+"""From YAML to validated studies and their runs."""

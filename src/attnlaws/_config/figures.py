@@ -1,0 +1,107 @@
+"""The figures that a study can have: what each needs from the study, and how to read it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class FigureKind(NamedTuple):
+    """A figure's caption and its needs: "fit", an "x" axis, an axis by name, or one of `TRAITS`."""
+
+    caption: str
+    needs: tuple[str, ...] = ()
+
+
+#: What at least one of a study's problems must be.
+TRAITS: dict[str, Callable[[Any], bool]] = {
+    "a factorized student": lambda problem: problem.student.low_rank,
+    "a target other than Wishart": lambda problem: (
+        problem.target.strengths(problem.dim) is not None
+    ),
+}
+_LINES = "Lines are the theory, and points the mean of the runs with its standard error."
+
+#: By model, with the default first. An analysis always gets all of its own.
+FIGURE_KINDS = {
+    "attention": {
+        "learning_curve": FigureKind(
+            f"Test error and rank of the learned matrix. {_LINES}", ("x",)
+        ),
+        "errors": FigureKind(f"Test error, matrix error and train loss. {_LINES}", ("x",)),
+        "spectra": FigureKind(
+            "The trained spectrum as a histogram, under the predicted density. Triangles mark "
+            "predicted outliers, and each title gives the share of the spectrum at zero."
+        ),
+        "scaling": FigureKind(
+            f"The error with its fitted law, dashed over the window of the fit. {_LINES}", ("fit",)
+        ),
+        "error_split": FigureKind(
+            "The four parts of the excess error, stacked. Points are the running totals of the "
+            "trained parts, and should lie on the borders between the areas.",
+            ("x", "a factorized student"),
+        ),
+        "emergence": FigureKind(
+            "The top eigenvalues, and their overlaps with the target's modes. A dotted line is "
+            f"where a mode should appear. {_LINES}",
+            ("x", "a target other than Wishart"),
+        ),
+        "phase_diagram": FigureKind(
+            "Predicted thresholds against the target's rank. Dots show the trained matrix error, "
+            "which should collapse above the recovery line.",
+            ("sample_ratio", "target.rank_ratio"),
+        ),
+        "solvers": FigureKind(
+            "Each solver's way down the objective, the spectra that they end at, and message "
+            "passing against its state evolution."
+        ),
+        "exponents": FigureKind(
+            "Fitted exponents with 95% intervals, on the law of the fit's regime.",
+            ("fit", "target.exponent"),
+        ),
+        "local_slopes": FigureKind(
+            f"The excess error and its local exponent, with the law dashed. {_LINES}", ("x",)
+        ),
+        "regimes": FigureKind(
+            "The predicted local exponent of the excess error, beside the regime of each point.",
+            ("x", "weight_decay"),
+        ),
+        "finite_size": FigureKind(
+            "How far training lies from the theory. The gap should close as d grows.", ("dim",)
+        ),
+    },
+    "pooling": {
+        "alignment": FigureKind(
+            "Alignment with the signal in the population and in the sample, and the top "
+            f"eigenvalue. Dotted lines are the predicted transitions. {_LINES}",
+            ("x",),
+        ),
+        "spectra": FigureKind(
+            "The simulated spectrum on the bulk law. The dashed law is that of an endless vocabulary."
+        ),
+        "phase_diagram": FigureKind(
+            "The two predicted transitions. The alignment should be positive only beyond both.",
+            ("vocabulary", "samples"),
+        ),
+        "weights": FigureKind(
+            "Mean pooling weights on their limit and, over d, their distance from it."
+        ),
+        "classification": FigureKind(
+            f"Alignment, and the error of a ridge classifier. {_LINES}", ("x",)
+        ),
+    },
+    "checkpoint": {
+        "heads": FigureKind(
+            "Each head's effective rank, outliers and distance from random weights."
+        ),
+        "spectra": FigureKind(
+            "Singular values of up to six heads, from the lowest effective rank to the highest, "
+            "beside those of random weights."
+        ),
+    },
+    "curve": {"fit": FigureKind("The data with the fitted law and its 95% prediction band.")},
+    "embeddings": {
+        "weights": FigureKind(
+            "The correlation between positions, the estimated weights, and each pooling's "
+            "held-out score."
+        )
+    },
+}

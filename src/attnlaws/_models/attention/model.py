@@ -1,0 +1,135 @@
+"""The attention model's stages."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from attnlaws._core.arrays import Real
+from attnlaws._models.attention import costs
+from attnlaws._models.attention.data import draw_data, draw_target
+from attnlaws._models.attention.methods import TheoryOptions, Training
+from attnlaws._models.attention.problem import AttentionProblem, check_trainable, coordinates
+from attnlaws._models.attention.results import (
+    Data,
+    Measurement,
+    Prediction,
+    Split,
+    Thresholds,
+    Trained,
+)
+from attnlaws._models.attention.split import split_trained
+from attnlaws._models.base import STORED_MODES, Cost, Model, Progress
+
+#: How many iterations of state evolution a study that uses message passing gets.
+AMP_STEPS = 16
+
+
+def _resolved(problem: AttentionProblem) -> AttentionProblem:
+    if problem.weight_decay != "optimal":
+        return problem
+    from attnlaws._models.attention.theory.search import resolve_decay
+
+    return resolve_decay(problem)
+
+
+class Attention(Model):
+    """Tied single-head attention."""
+
+    name = "attention"
+    problem = AttentionProblem
+    training = Training
+    theory_options = TheoryOptions
+    data = Data
+    trained = Trained
+    measurement = Measurement
+    prediction = Prediction
+    comparison = Split
+    # "tuning" is the theory's choice of an optimal decay, at which training then runs.
+    revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 1, "tuning": 1}
+    not_in_data = frozenset(
+        {"weight_decay", "weight_decay_exponent", "parametrization", "width_ratio"}
+        | {"inverse_temperature", "task"}
+    )
+    keeps_trained = True
+    x_axes = ("sample_ratio", "samples_per_dim", "scaled_sample_ratio")
+    ratio_units = {
+        "samples_per_dim": lambda problem: problem.dim,
+        "scaled_sample_ratio": lambda problem: coordinates(problem.tokens),
+    }
+
+    def check(self, problem: AttentionProblem) -> None:
+        check_trainable(problem)
+
+    def training_revisions(self, problem: AttentionProblem) -> list[Any]:
+        tuning = [self.revisions["tuning"]] if problem.weight_decay == "optimal" else []
+        return super().training_revisions(problem) + tuning
+
+    def theory_identity(self, problem: AttentionProblem, options: TheoryOptions) -> list[Any]:
+        return [options.amp_steps]
+
+    def options_beside(self, trainings: Sequence[Training]) -> dict[str, Any]:
+        return {"amp_steps": AMP_STEPS} if any(t.solver == "amp" for t in trainings) else {}
+
+    def simulation_cost(self, problem: AttentionProblem, training: Training) -> Cost:
+        return costs.simulation_cost(problem, training)
+
+    def theory_cost(self, problem: AttentionProblem, options: TheoryOptions) -> Cost:
+        return costs.theory_cost(problem)
+
+    def generate(self, problem: AttentionProblem, seed: int) -> Data:
+        return draw_data(problem, seed)
+
+    def train(
+        self,
+        problem: AttentionProblem,
+        data: Data,
+        seed: int,
+        training: Training,
+        progress: Progress | None = None,
+    ) -> Trained:
+        from attnlaws._models.attention.training.run import train
+
+        return train(_resolved(problem), data, draw_target(problem, seed), seed, training, progress)
+
+    def spectrum(
+        self, problem: AttentionProblem, trained: Trained, seed: int, training: Training
+    ) -> Measurement:
+        from attnlaws._models.attention.measure import measure
+
+        return measure(problem, seed, trained, training.test_samples)
+
+    def theory(self, problem: AttentionProblem, options: TheoryOptions, modes: int) -> Prediction:
+        from attnlaws._models.attention.theory.predict import predict
+
+        return predict(_resolved(problem), modes, options.amp_steps)
+
+    def curve(
+        self, problems: Sequence[AttentionProblem], options: TheoryOptions, positions: Real
+    ) -> Iterator[Prediction]:
+        from attnlaws._models.attention.theory.curve import predict_curve
+
+        return predict_curve(map(_resolved, problems), positions, STORED_MODES, options.amp_steps)
+
+    def compare(self, measurement: Measurement, prediction: Prediction) -> Split | None:
+        if prediction.split is None or not prediction.point.converged:
+            return None
+        return split_trained(measurement, prediction)
+
+    def status(self, result: Measurement | Prediction) -> str:
+        if isinstance(result, Measurement):
+            return "converged" if result.descent.converged else "not converged"
+        point = result.point
+        if point.converged:
+            return "converged"
+        certain = result.matrix_error_uncertainty < 0.05 * result.minimiser.matrix_error
+        close = point.competing_minima and point.residual < 0.05 and certain
+        return "competing minima" if close else "not converged"
+
+    def thresholds(self, problem: AttentionProblem) -> Thresholds:
+        from attnlaws._models.attention.theory import search, thresholds
+
+        return Thresholds(
+            interpolation=thresholds.interpolation(problem),
+            recovery=thresholds.recovery(problem),
+            bayes_recovery=thresholds.bayes_recovery(problem),
+            emergence=search.emergence(problem),
+        )

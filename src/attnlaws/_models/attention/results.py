@@ -1,0 +1,169 @@
+"""What each stage of the attention model returns."""
+
+from typing import Annotated
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import Converged, Quantity, Residual, Result
+from attnlaws._models.quantities import Bulk, Eigenvalues
+
+#: How many of the top modes are followed one by one.
+LEADING_MODES = 16
+
+DecayUsed = Annotated[float, Quantity("λ after tuning or scaling with α")]
+MatrixErrorCurve = Annotated[Real, Quantity("matrix error after each step", ("step",))]
+Interpolation = Annotated[float, Quantity("largest α at which all labels can be fitted")]
+Recovery = Annotated[float, Quantity("α above which noise-free labels give S₀, as λ → 0⁺")]
+BayesRecovery = Annotated[float, Quantity("the same for Bayes-optimal learning")]
+
+
+class Data(Result):
+    """A training set, in float32."""
+
+    tokens: Annotated[Real, Quantity("the token vectors", ("token", "sample", "row"))]
+    labels: Annotated[Real, Quantity("the target's noisy attention", ("sample", "token", "other"))]
+
+
+class Errors(Result):
+    """Errors on fresh samples."""
+
+    test_error: Annotated[float, Quantity("mean loss on fresh noisy labels")]
+    clean_test_error: Annotated[float, Quantity("mean loss on fresh labels without noise")]
+    error_floor: Annotated[float, Quantity("test error of the best multiple of the target")]
+    excess_error: Annotated[float, Quantity("test error above the floor")]
+    test_error_uncertainty: Annotated[
+        float, Quantity("standard error from quadrature or from the test set")
+    ]
+
+
+class Minimiser(Result):
+    """The learned matrix S against the target."""
+
+    train_loss: Annotated[float, Quantity("objective / d²")]
+    matrix_error: Annotated[float, Quantity("‖S − S₀‖² / d")]
+    overlap: Annotated[float, Quantity("m = Tr SS₀ / d")]
+    second_moment: Annotated[float, Quantity("q = Tr S² / d")]
+    rank_fraction: Annotated[float, Quantity("rank of S / d")]
+
+
+class Modes(Result):
+    """The top modes of a target whose eigenvalues are fixed."""
+
+    mode_strengths: Annotated[Real, Quantity("top eigenvalues of the target", ("leading_mode",))]
+    mode_overlaps: Annotated[
+        Real, Quantity("squared overlap of eigenvector and target mode", ("leading_mode",))
+    ]
+
+
+class Split(Result):
+    """The four parts of the excess error."""
+
+    overfitting: Annotated[float, Quantity("excess error from noise kept in the bulk")]
+    underfitting: Annotated[float, Quantity("excess error from modes that are not recovered")]
+    approximation: Annotated[float, Quantity("excess error within the recovered modes")]
+    mismatch: Annotated[float, Quantity("excess error from the overall scale of S")]
+
+
+class Descent(Result):
+    """The way that training took."""
+
+    converged: Converged
+    residual: Residual
+    steps: Annotated[int, Quantity("steps taken; for L-BFGS, evaluations of the objective")]
+    seconds: Annotated[float, Quantity("wall time of training")]
+    train_loss_curve: Annotated[Real, Quantity("objective / d² after each step", ("step",))]
+    matrix_error_curve: MatrixErrorCurve
+    weight_decay_used: DecayUsed
+
+
+class Trained(Result):
+    """The end of training."""
+
+    matrix: Annotated[Real, Quantity("the trained matrix S", ("row", "column"))]
+    rank: Annotated[int, Quantity("rank of S")]
+    descent: Descent
+
+
+class ScaledTarget(Result):
+    """The test error of multiples of the target, on a run's own test set."""
+
+    scales: Annotated[Real, Quantity("multiples c of the target", ("scale",))]
+    scaled_target_error: Annotated[Real, Quantity("test error of S = c·S₀", ("scale",))]
+
+
+class Measurement(Result):
+    """All that is measured on a trained matrix."""
+
+    descent: Descent
+    errors: Errors
+    minimiser: Minimiser
+    eigenvalues: Eigenvalues
+    target_eigenvalues: Annotated[Real, Quantity("eigenvalues of the drawn target", ("mode",))]
+    mode_signal: Annotated[Real, Quantity("ξ = vᵀS₀v for each eigenvector v of S", ("mode",))]
+    scaled: ScaledTarget
+    modes: Modes | None = None
+
+
+class FixedPoint(Result):
+    """The solution of the equations, and how far it can be trusted."""
+
+    converged: Converged
+    residual: Residual
+    effective_noise: Annotated[float, Quantity("δ, the size of the GOE noise added to the target")]
+    shrinkage: Annotated[float, Quantity("ε, the soft threshold (direct: the ridge 4λ/m̂)")]
+    gain: Annotated[float, Quantity("η, the scale of the learned matrix")]
+    susceptibility: Annotated[float, Quantity("Σ, the response of a logit to its own sample")]
+    competing_share: Annotated[
+        float, Quantity("share of samples whose inner problem has a lower minimum")
+    ]
+    competing_minima: Annotated[
+        bool, Quantity("whether that share makes the prediction approximate")
+    ]
+
+
+class Spectrum(Result):
+    """The predicted spectrum of S."""
+
+    eigenvalues: Eigenvalues
+    bulk: Bulk
+    critical_strength: Annotated[
+        float, Quantity("target eigenvalue above which a mode is recovered")
+    ]
+    modes: Modes | None = None
+
+
+class Regime(Result):
+    """Where a power-law target stands among the scaling laws."""
+
+    regime: Annotated[str, Quantity("scaling regime of a power-law target")]
+    law_exponent: Annotated[float | None, Quantity("exponent that the regime has as d → ∞")] = None
+
+
+class Prediction(Result):
+    """The theory of one problem."""
+
+    errors: Errors
+    minimiser: Minimiser
+    matrix_error_uncertainty: Annotated[float, Quantity("standard error from quadrature")]
+    spectrum: Spectrum
+    recovered_modes: Annotated[
+        float, Quantity("K, the modes that stand out of the noise and pass the threshold")
+    ]
+    point: FixedPoint
+    weight_decay_used: DecayUsed
+    interpolation_threshold: Interpolation
+    recovery_threshold: Recovery
+    bayes_threshold: BayesRecovery
+    split: Split | None = None
+    scaling: Regime | None = None
+    matrix_error_curve: MatrixErrorCurve | None = None
+
+
+class Thresholds(Result):
+    """Values of α at which something changes."""
+
+    interpolation: Interpolation
+    recovery: Recovery
+    bayes_recovery: BayesRecovery
+    emergence: Annotated[
+        Real | None, Quantity("α at which each top mode is recovered", ("leading_mode",))
+    ] = None

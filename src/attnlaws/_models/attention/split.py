@@ -1,0 +1,39 @@
+"""Splits the excess test error into overfitting, underfitting, approximation and mismatch.
+
+The paper names the four terms; this exact form of them is derived here (docs/attention.md).
+"""
+
+import numpy as np
+
+from attnlaws._models.attention.results import Errors, Measurement, Prediction, ScaledTarget, Split
+
+TERMS = tuple(Split.quantities())
+
+
+def share_excess(over: float, under: float, approx: float, errors: Errors, scaled: float) -> Split:
+    """Turn three parts of ‖S/η − S₀‖²/d into parts of the test error; `scaled` is that of ηS₀."""
+    per_unit = (errors.test_error - scaled) / (over + under + approx)
+    return Split(
+        overfitting=over * per_unit,
+        underfitting=under * per_unit,
+        approximation=approx * per_unit,
+        mismatch=scaled - errors.error_floor,
+    )
+
+
+def scaled_error(known: ScaledTarget, scale: float) -> float:
+    """Interpolate a run's test errors of c·S₀ by a cubic through the four nearest values of c."""
+    near = np.argsort(np.abs(known.scales - scale))[:4]
+    return float(np.polyfit(known.scales[near] - scale, known.scaled_target_error[near], 3)[-1])
+
+
+def split_trained(run: Measurement, theory: Prediction) -> Split:
+    """Split a trained matrix's error along its own eigenvectors, with the theory's η and K."""
+    gain, dim = theory.point.gain, run.eigenvalues.size
+    learned, signal, target = run.eigenvalues / gain, run.mode_signal, run.target_eigenvalues
+    top = slice(round(theory.recovered_modes))
+    bulk = slice(top.stop, round(run.minimiser.rank_fraction * dim))
+    terms = learned**2 - 2 * learned * signal + target**2
+    over, approx = np.sum((learned - signal)[bulk] ** 2), terms[top].sum()
+    under = terms.sum() - over - approx
+    return share_excess(over, under, approx, run.errors, scaled_error(run.scaled, gain))

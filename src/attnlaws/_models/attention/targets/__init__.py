@@ -1,0 +1,7 @@
+"""The laws of the target S₀. To add one, write its file and name it here."""
+
+from attnlaws._models.attention.targets.listed import ListedTarget
+from attnlaws._models.attention.targets.power_law import PowerLawTarget
+from attnlaws._models.attention.targets.wishart import WishartTarget
+
+AnyTarget = WishartTarget | PowerLawTarget | ListedTarget

@@ -1,0 +1,35 @@
+"""The target of extensive rank."""
+
+from typing import Literal
+
+import numpy as np
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.settings import Positive
+from attnlaws._models.attention.targets.base import Target
+from attnlaws._rmt.law import Law
+from attnlaws._rmt.wishart import Wishart
+
+
+class WishartTarget(Target):
+    """S₀ = W₀W₀ᵀ/√(p₀d), with W₀ standard normal and p₀ = rank_ratio·d."""
+
+    kind: Literal["wishart"]
+    rank_ratio: Positive
+
+    def law(self, dim: int) -> Law:
+        return Wishart(self.rank_ratio)
+
+    def draw(self, dim: int, rng: np.random.Generator) -> Real:
+        factor = rng.standard_normal((round(self.rank_ratio * dim), dim))
+        return np.asarray(factor.T @ factor / np.sqrt(factor.size))
+
+    def rank_fraction(self, dim: int) -> float:
+        return min(self.rank_ratio, 1.0)
+
+    def memory(self, dim: int) -> float:
+        return 8.0 * dim * dim * self.rank_ratio
+
+    def check_drawable(self, dim: int) -> None:
+        if round(self.rank_ratio * dim) < 1:
+            raise ValueError(f"target.rank_ratio {self.rank_ratio:g} at dim {dim} is rank 0")

@@ -1,0 +1,55 @@
+"""Follows the fixed point along a sweep, starting each point from the ones before it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from attnlaws._core.arrays import Real
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.results import Prediction
+from attnlaws._models.attention.theory.predict import observe
+from attnlaws._models.attention.theory.solver import Root, follow, solve
+
+_REMEMBERED = 5
+# Broyden's updates correct a Jacobian only along the steps, but the error estimate needs all of it.
+_RENEW_EVERY = 8
+
+
+def predict_curve(
+    problems: Iterable[AttentionProblem], positions: Real, most_modes: int, amp_steps: int
+) -> Iterator[Prediction]:
+    """Yield what `predict` gives for each problem; `positions` are the distinct swept values.
+
+    Where minima compete, the result depends on the start. Such a point is solved from cold.
+    """
+    scale = np.log(positions) if positions.min() > 0 else positions
+    known: deque[tuple[float, Root]] = deque(maxlen=_REMEMBERED)
+    for index, (problem, position) in enumerate(zip(problems, scale, strict=True)):
+        modes, solution = min(problem.dim, most_modes), None
+        if known:
+            jacobian = known[0][1].jacobian if index % _RENEW_EVERY else None
+            solution = follow(problem, _guess(known, position), jacobian)
+        record = observe(problem, solution, modes, amp_steps) if solution else None
+        if not solution or not record or record.point.competing_share:
+            solution = solve(problem)
+            record = observe(problem, solution, modes, amp_steps)
+            known.clear()
+        if solution.root and solution.converged and not record.point.competing_share:
+            known.appendleft((position, solution.root))
+        yield record
+
+
+def _guess(known: Sequence[tuple[float, Root]], position: float) -> Real:
+    """Extrapolate by Newton's series from the nearest point, up to its smallest term."""
+    places = np.array([place for place, _ in known])
+    differences = np.array([root.x for _, root in known])
+    guess, factor, size = differences[0], 1.0, 1.0
+    for order in range(1, places.size):
+        differences = np.diff(differences, axis=0) / (places[order:] - places[:-order])[:, None]
+        factor *= position - places[order - 1]
+        term = factor * differences[0]
+        if np.abs(term).max() > size:
+            break
+        guess, size = guess + term, np.abs(term).max()
+    return np.asarray(guess)

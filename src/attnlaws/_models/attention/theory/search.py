@@ -1,0 +1,76 @@
+"""Searches over fixed points: the best weight decay, and the sample ratio at which a mode appears."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.roots import falling_root
+from attnlaws._models.attention.problem import AttentionProblem, coordinates
+from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.spectrum import critical_strength
+
+_SMALLEST_DECAY = 1e-6
+_LARGEST_SAMPLE_RATIO = 1e4
+_EMERGING_MODES = 8
+# A search needs a smooth function more than a precise one.
+_REFINE = 1 / 4
+
+
+@lru_cache(maxsize=256)
+def resolve_decay(problem: AttentionProblem) -> AttentionProblem:
+    """Replace an "optimal" weight decay by the λ ≥ 1e-6 with the least predicted test error."""
+    if problem.weight_decay != "optimal":
+        return problem
+
+    def error(log_decay: float) -> float:
+        solution = solve(problem.replace(weight_decay=math.exp(log_decay)), _REFINE)
+        if not solution.converged:
+            return 2.0 * problem.tokens  # More than any real error.
+        return float(solution.output.test_errors(solution.learned).mean())
+
+    # Walk down from a decay that removes all noise, until the error has risen twice. A bracketing
+    # search alone could stop on the plateau S = 0 or beyond the interpolation peak.
+    beta, step = problem.inverse_temperature, math.log(10) / 2
+    start = beta**2 + 3 * beta * math.sqrt(coordinates(problem.tokens) * problem.sample_ratio)
+    grid = np.arange(math.log(start / problem.width_ratio**0.5), math.log(_SMALLEST_DECAY), -step)
+    errors: list[float] = []
+    for point in grid:
+        errors.append(error(point))
+        if len(errors) > 2 and min(errors[-2:]) > min(errors) * (1 + 1e-9):
+            break
+    if min(errors, default=math.inf) >= 2.0 * problem.tokens:
+        raise ArithmeticError("weight_decay: optimal did not converge at any decay")
+    best = grid[np.argmin(errors)]
+    bounds = (max(best - step, math.log(_SMALLEST_DECAY)), best + step)
+    found = minimize_scalar(error, bounds=bounds, options={"xatol": 0.03})
+    chosen = found.x if found.fun <= min(errors) else best
+    resolved: AttentionProblem = problem.replace(weight_decay=float(f"{math.exp(chosen):.3g}"))
+    return resolved
+
+
+def emergence(problem: AttentionProblem) -> Real | None:
+    """Return the α at which each top mode is recovered; inf for one that is not by α = 10⁴."""
+    if (strengths := problem.target.strengths(problem.dim)) is None:
+        return None
+
+    @lru_cache
+    def critical(sample_ratio: float) -> float:
+        solution = solve(resolve_decay(problem.replace(sample_ratio=sample_ratio)), _REFINE)
+        if solution.residual > 0.05:
+            raise ArithmeticError(f"the theory did not converge at sample_ratio {sample_ratio:g}")
+        return critical_strength(solution.matrix, solution.denoiser)
+
+    strengths = strengths[:_EMERGING_MODES]
+    ratios, guess = np.full(strengths.size, np.inf), 3 / problem.dim
+    for mode, strength in enumerate(strengths[: problem.student.width]):
+        if critical(_LARGEST_SAMPLE_RATIO) >= strength:
+            break
+
+        def shortfall(ratio: float, strength: float = strength) -> float:
+            return math.log(critical(min(ratio, _LARGEST_SAMPLE_RATIO)) / strength)
+
+        ratios[mode] = guess = falling_root(shortfall, guess, 1e-3)
+    return ratios

@@ -1,0 +1,142 @@
+"""The ways to pool a sequence. Each knows its weights, their limit as d → ∞, and its cost."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.settings import AnyCase, Number, Settings
+from attnlaws._models.pooling.positions import Positions
+from attnlaws._models.pooling.weights import LONGEST_EXACT, harmonic, optimal, optimal_nonnegative
+
+#: A vocabulary up to this size may have all its token products tabulated, in at most 600 MB.
+_LARGEST_GRAM = 12_000
+_CHUNK_VALUES = 2**22
+_TOO_SHORT = "harmonic weights and the strict mask need a length of at least 2"
+
+
+class _Fixed:
+    """Weights that do not look at the tokens."""
+
+    def limit(self, positions: Positions, length: int) -> Real:
+        """Return w as d → ∞."""
+        raise NotImplementedError
+
+    def weigh(self, positions: Positions, table: Real, tokens: NDArray[np.int32]) -> Real:
+        """Return each sequence's weights, with shape (samples, T)."""
+        return np.broadcast_to(self.limit(positions, tokens.shape[1]), tokens.shape)
+
+    def caveats(self, positions: Positions, length: int) -> list[str]:
+        """Say why the limit may not be what the pooling's name promises."""
+        return []
+
+    def cost(self, dim: int, vocabulary: int, length: int, tokens: int) -> tuple[float, float]:
+        """Return the seconds and bytes that weighing this many tokens takes."""
+        return 0.0, 0.0
+
+
+@dataclass(frozen=True)
+class NamedWeights(_Fixed):
+    """The mean, the harmonic weights, or the best ones for the positions' correlation."""
+
+    name: str
+
+    def check(self, length: int) -> None:
+        if self.name == "harmonic" and length < 2:
+            raise ValueError(_TOO_SHORT)
+
+    def limit(self, positions: Positions, length: int) -> Real:
+        return _named(self.name, positions, length).copy()
+
+    def caveats(self, positions: Positions, length: int) -> list[str]:
+        searched = self.name == "optimal_nonnegative" and length > LONGEST_EXACT
+        if searched and positions.matrix(length).min() < 0:
+            return ["these non-negative weights are the best found, not proved optimal"]
+        return []
+
+
+@lru_cache(maxsize=64)
+def _named(name: str, positions: Positions, length: int) -> Real:
+    if name == "mean":
+        return np.full(length, 1 / length)
+    if name == "harmonic":
+        return harmonic(length)
+    return (optimal if name == "optimal" else optimal_nonnegative)(positions.matrix(length))
+
+
+@dataclass(frozen=True)
+class ListedWeights(_Fixed):
+    """The user's own weights."""
+
+    values: tuple[float, ...]
+
+    def check(self, length: int) -> None:
+        if len(self.values) != length:
+            raise ValueError(f"pooling has {len(self.values)} weights, but length is {length}")
+        if not 1e-15 < max(map(abs, self.values)) < 1e15:
+            raise ValueError("pooling needs a largest weight between 1e-15 and 1e15 in size")
+
+    def limit(self, positions: Positions, length: int) -> Real:
+        return np.array(self.values)
+
+
+class CausalAttention(Settings):
+    """Row t is a softmax of scale·X_t·X_s/d over earlier positions s, and the rows are averaged.
+
+    The strict mask allows s < t and drops the empty first row. The inclusive one allows s ≤ t.
+    """
+
+    kind: Literal["causal_attention"]
+    scale: Annotated[Number, Field(ge=-100, le=100)] = 1.0
+    mask: Annotated[Literal["strict", "inclusive"], AnyCase] = "strict"
+
+    def check(self, length: int) -> None:
+        if self.mask == "strict" and length < 2:
+            raise ValueError(_TOO_SHORT)
+
+    def limit(self, positions: Positions, length: int) -> Real:
+        """As d → ∞, attention scores vanish except each token's own, which tends to τ."""
+        if self.mask == "strict":
+            return harmonic(length)
+        own = math.exp(self.scale)
+        share = 1 / (own + np.arange(length))
+        later = np.append(np.cumsum(share[:0:-1])[::-1], 0)
+        return (own * share + later) / length
+
+    def weigh(self, positions: Positions, table: Real, tokens: NDArray[np.int32]) -> Real:
+        (count, length), dim, strict = tokens.shape, table.shape[1], self.mask == "strict"
+        gram = (
+            table @ table.T if len(table) <= min(_LARGEST_GRAM, 2 * length * count**0.5) else None
+        )
+        mask = np.where(np.tri(length, k=-strict)[strict:], np.float32(0), np.float32(-np.inf))
+        size = max(_CHUNK_VALUES // (8 * length * (dim if gram is None else length)), 1)
+        weights = np.empty(tokens.shape)
+        for first in range(0, count, size):
+            part = tokens[first : first + size].astype(np.intp)
+            if gram is None:
+                embedded = table[part]
+                scores = embedded[:, strict:] @ embedded.swapaxes(1, 2)
+            else:
+                scores = gram.take(part[:, strict:, None] * len(table) + part[:, None])
+            scores *= self.scale / dim
+            scores += mask
+            scores -= scores.max(axis=2, keepdims=True)
+            np.exp(scores, out=scores)
+            row_shares = 1 / (len(mask) * scores.sum(axis=2))
+            weights[first : first + size] = (row_shares[:, None] @ scores)[:, 0]
+        return weights
+
+    def caveats(self, positions: Positions, length: int) -> list[str]:
+        return []
+
+    def cost(self, dim: int, vocabulary: int, length: int, tokens: int) -> tuple[float, float]:
+        seconds = 1e-8 * tokens * length + 3e-11 * dim * min(vocabulary**2, 4 * tokens * length)
+        return seconds, 4.0 * min(vocabulary, _LARGEST_GRAM) ** 2
+
+
+Pooler = NamedWeights | ListedWeights | CausalAttention

@@ -1,0 +1,99 @@
+"""What each stage of the pooling model returns."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import Converged, Quantity, Result
+from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
+
+Weights = Annotated[Real, Quantity("pooling weights w; for attention, their mean", ("position",))]
+WeightScatter = Annotated[
+    float, Quantity("r.m.s. distance of one sequence's weights from their mean")
+]
+PopulationThreshold = Annotated[float, Quantity("signal above which Σ has its outlier")]
+SampleThreshold = Annotated[float, Quantity("signal above which S has its outlier")]
+
+
+class Sequences(Result):
+    """Token sequences, with their class labels if the model of the positions has any."""
+
+    tokens: Annotated[NDArray[np.int32], Quantity("rows of the table", ("sample", "position"))]
+    labels: Annotated[Real | None, Quantity("the class of each sequence", ("sample",))] = None
+
+
+class Data(Result):
+    """The table and the training sequences."""
+
+    embeddings: Annotated[Real, Quantity("the table of token vectors", ("token", "row"))]
+    sequences: Sequences
+
+
+class Pooled(Result):
+    """The moments of the pooled sequences, and the weights that made them."""
+
+    covariance: Annotated[Real, Quantity("the sample covariance S", ("row", "column"))]
+    centre: Annotated[Real, Quantity("what was subtracted from the pooled sequences", ("row",))]
+    weights: Weights
+    weight_scatter: WeightScatter
+    label_moment: Annotated[Real | None, Quantity("mean of label × pooled sequence", ("row",))] = (
+        None
+    )
+
+
+class Recovery(Result):
+    """What theory and simulation both give."""
+
+    converged: Converged
+    weights: Weights
+    weight_norm: Annotated[float, Quantity("κ = ‖w‖², the scale of the spectrum")]
+    eigenvalues: Eigenvalues
+    zero_fraction: Annotated[float, Quantity("share of the eigenvalues of S that are zero")]
+    top_eigenvalue: Annotated[float, Quantity("largest eigenvalue of the sample covariance S")]
+    alignment: Annotated[float, Quantity("squared overlap of its eigenvector with the signal")]
+    signal_alignment: Annotated[
+        float, Quantity("the same for the eigenvector of S that carries the signal")
+    ]
+    population_top_eigenvalue: Annotated[
+        float, Quantity("largest eigenvalue of Σ, the covariance given the table")
+    ]
+    population_alignment: Annotated[
+        float, Quantity("squared overlap of its eigenvector with the signal")
+    ]
+    classification_error: Annotated[
+        float | None, Quantity("share of new sequences that the ridge classifier gets wrong")
+    ] = None
+
+
+class Measurement(Recovery):
+    """One simulation."""
+
+    weight_scatter: WeightScatter
+
+
+class Prediction(Recovery):
+    """The theory of one problem."""
+
+    pooling_gain: Annotated[float, Quantity("r = wᵀRw/‖w‖²")]
+    spike_strength: Annotated[float, Quantity("ℓ, the strength of the signal's spike")]
+    population_threshold: PopulationThreshold
+    sample_threshold: SampleThreshold
+    bulk: Bulk
+    caveat: Caveat
+
+
+class Comparison(Result):
+    """A simulation against its theory."""
+
+    weight_distance: Annotated[
+        float, Quantity("r.m.s. distance of one sequence's weights from their limit")
+    ]
+
+
+class Thresholds(Result):
+    """Values of the signal at which an outlier appears."""
+
+    population: PopulationThreshold
+    sample: SampleThreshold

@@ -1,0 +1,71 @@
+"""What a fit returns. Every value is NaN, and the interval open, until the data determine it."""
+
+import math
+from typing import Annotated
+
+from attnlaws._core.arrays import Real
+from attnlaws._core.results import Quantity, Result
+
+_EXPONENT = "fitted exponent; NaN if not identified"
+_LOW, _HIGH = "lower end of its 95% interval", "upper end of its 95% interval"
+_AMPLITUDE = "factor of the power law"
+_BAND_X = "where the fit is given; the last is the extrapolation"
+_HELD_OUT = "worst relative miss on the largest fifth of x"
+
+
+class Band(Result):
+    """Fitted values with their prediction band."""
+
+    band: Annotated[Real, Quantity("fitted y", ("band_point",))]
+    band_low: Annotated[Real, Quantity("lower end of the 95% prediction band", ("band_point",))]
+    band_high: Annotated[Real, Quantity("upper end of the 95% prediction band", ("band_point",))]
+
+
+class Fit(Result):
+    """What all fits have."""
+
+    identified: Annotated[bool, Quantity("whether the data determine the exponent")] = False
+    reason: Annotated[str, Quantity("why they do not")] = ""
+    floor: Annotated[float, Quantity("value that the fitted curve tends to")] = math.nan
+    scatter: Annotated[float, Quantity("standard deviation of log y about the fit")] = math.nan
+    points: Annotated[int, Quantity("points in the fit")]
+
+
+class Break(Result):
+    """The first part of a broken law."""
+
+    break_at: Annotated[float, Quantity("x at the break")] = math.nan
+    exponent_before: Annotated[float, Quantity("exponent before the break")] = math.nan
+
+
+class CurveFit(Fit):
+    """One shape's fit to one curve."""
+
+    exponent: Annotated[float, Quantity(_EXPONENT)] = math.nan
+    exponent_low: Annotated[float, Quantity(_LOW)] = 0.0
+    exponent_high: Annotated[float, Quantity(_HIGH)] = math.inf
+    amplitude: Annotated[float, Quantity(_AMPLITUDE)] = math.nan
+    rejected: Annotated[bool, Quantity("whether the shape misses the curve systematically")] = False
+    bend: Break | None = None
+    band_x: Annotated[Real | None, Quantity(_BAND_X, ("band_point",))] = None
+    values: Band | None = None
+
+
+class ShapeComparison(Result):
+    """How well each shape predicts the end of a curve."""
+
+    candidate: Annotated[tuple[str, ...], Quantity("the shapes that are compared", ("candidate",))]
+    held_out_error: Annotated[Real, Quantity(_HELD_OUT, ("candidate",))]
+    best_shape: Annotated[str, Quantity("the shape with the least held-out error")]
+
+
+class SurfaceFit(Fit):
+    """The two-variable law."""
+
+    exponent: Annotated[Real, Quantity(_EXPONENT, ("variable",))]
+    exponent_low: Annotated[Real, Quantity(_LOW, ("variable",))]
+    exponent_high: Annotated[Real, Quantity(_HIGH, ("variable",))]
+    amplitude: Annotated[Real, Quantity(_AMPLITUDE, ("variable",))]
+    held_out_error: Annotated[float, Quantity(_HELD_OUT)] = math.nan
+    band_x: Annotated[Real, Quantity(_BAND_X, ("band_point", "variable"))]
+    values: Band

@@ -1,0 +1,1 @@
+"""Batches, their jobs, and what they need and report."""

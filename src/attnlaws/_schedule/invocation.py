@@ -1,0 +1,69 @@
+"""Reads what Snakemake was asked to do. The Snakefile hands over its `workflow` object."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attnlaws._config.sources import DEFAULT_CONFIG, from_files, from_host
+from attnlaws._core.bundle import workflow_folder
+from attnlaws._core.validation import Document
+from attnlaws._schedule import progress
+from attnlaws._schedule.session import Session
+from attnlaws._schedule.workload import Workload
+
+#: `attnlaws run` names its config here, because Snakemake would parse a --configfile unguarded.
+CONFIG_VARIABLE = "ATTNLAWS_CONFIG"
+#: Set by `attnlaws run` to leave out Snakemake's lines about every job.
+BRIEF_VARIABLE = "ATTNLAWS_BRIEF"
+
+
+def is_embedded(workflow: Any, snakefile: str) -> bool:
+    """Tell whether another Snakefile uses ours as a module, or includes it."""
+    return Path(workflow.main_snakefile).resolve() != Path(snakefile).resolve()
+
+
+def _config_files(workflow: Any) -> list[Path]:
+    """Return the given files, or else the default. The two never mix."""
+    named = [Path(os.environ[CONFIG_VARIABLE])] if CONFIG_VARIABLE in os.environ else []
+    default = DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else workflow_folder() / DEFAULT_CONFIG
+    return [*named, *workflow.config_settings.configfiles] or [default]
+
+
+def read_config(workflow: Any, hosted: Mapping[str, Any] | None) -> Document:
+    """Return the config that a host workflow hands over, or else that of the command line."""
+    if hosted:
+        return from_host(hosted)
+    return from_files(_config_files(workflow), workflow.config_settings.config)
+
+
+def _cores(workflow: Any) -> int:
+    settings = workflow.resource_settings
+    return int(min(max(settings.cores or 1, settings.nodes or 1), 500))
+
+
+def forecast(workflow: Any, work: Workload) -> str:
+    """Say what is about to be done, for the studies whose files are asked for, or else for all."""
+    settings, studies = workflow.dag_settings, list(work.plan.studies)
+    asked = [Path(target) for target in settings.targets]
+    named = [s for s in studies if any(work.store.study(s) in path.parents for path in asked)]
+    if settings.forceall or settings.forcerun or settings.forcetargets:
+        return "Forced jobs compute their results again, also those that are stored."
+    if all(map(work.is_current, work.expected)):
+        return "Everything is up to date.\n" + progress.closing_words(work, studies, True)
+    return progress.forecast(work, named or studies, _cores(workflow))
+
+
+def start(workflow: Any, work: Workload) -> Session:
+    """Take the results folder for the jobs that Snakemake is about to run."""
+    jobs = [job.wildcards_dict for job in workflow.dag.needrun_jobs()]
+    batches = {job.get("batch") for job in jobs} & work.batches.keys()
+    studies = {job.wildcards_dict.get("study") for job in workflow.dag.jobs}
+    studies |= {study for name in batches for study in work.batches[name].studies[:1]}
+    paths = _config_files(workflow)
+    # What several files or --config add up to cannot be read again later.
+    whole = len(paths) == 1 and not workflow.config_settings.config
+    source = os.path.relpath(paths[0]) if whole else ""
+    return Session(
+        work, batches, [s for s in work.plan.studies if s in studies], _cores(workflow), source
+    )

@@ -1,0 +1,113 @@
+"""The work of the batch rules.
+
+Keys decide what a job computes: it skips what is stored, unless Snakemake was told to force it.
+It survives the failure of one run, and returns the files that its receipt should vouch for.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attnlaws._core.results import values_of
+from attnlaws._models.base import STORED_MODES
+from attnlaws._models.methods import Simulation, Theory
+from attnlaws._readers.results import read
+from attnlaws._schedule.jobs import log
+from attnlaws._store import files
+from attnlaws._store.damage import is_stored
+from attnlaws._store.layout import Store
+from attnlaws._store.runs import Run
+
+Simulations = Sequence[Run[Simulation]]
+
+
+@contextmanager
+def _attempt(store: Store, run: Run[Any], stage: str) -> Iterator[None]:
+    """Record a run's failure and go on. Trouble with the disk is not the run's, and ends the job."""
+    log.info("%s %s started", stage, run.key)
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        log.exception("%s %s failed", stage, run.key)
+        reason = f"{stage}: {type(error).__name__}: {error}"
+        files.write_json(store.failure(run.key), {"reason": reason, "settings": run.settings()})
+        if store.result(run).exists():  # Then no summary will name the failure.
+            print(f"attnlaws: {run.key} failed in {reason}; its old result stays.", file=sys.stderr)
+
+
+def _data_file(folder: Path, run: Run[Simulation]) -> Path:
+    return folder / f"{run.data_key}.npz"
+
+
+def _untrained(store: Store, runs: Simulations, redo: bool) -> Simulations:
+    def kept(run: Run[Simulation]) -> Path:
+        return store.trained(run) if run.model.keeps_trained else store.result(run)
+
+    return [run for run in runs if redo or not is_stored(kept(run))]
+
+
+def _unfailed(store: Store, runs: Simulations) -> Simulations:
+    return [run for run in runs if not store.failure(run.key).exists()]
+
+
+def generate(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> None:
+    """Write the data of a batch's untrained runs, once for each data set."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for run in runs:
+        store.failure(run.key).unlink(missing_ok=True)  # Failed runs are tried again.
+    for run in _untrained(store, runs, redo):
+        if not (path := _data_file(folder, run)).exists():
+            with _attempt(store, run, "generate"):
+                arrays: Any = values_of(run.model.generate(run.problem, run.method.seed).table())
+                with files.replacing(path) as temporary, temporary.open("wb") as file:
+                    np.savez(file, **arrays)
+
+
+def train(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> list[Path]:
+    """Train a batch's runs."""
+    done = set()
+    for run in _unfailed(store, _untrained(store, runs, redo)):
+        with _attempt(store, run, "train"):
+            if (path := store.trained(run)) not in done:  # Two test sets may share one training.
+                with np.load(_data_file(folder, run)) as arrays:
+                    data = run.model.data.of(dict(arrays))
+                trained = run.model.train(run.problem, data, run.method.seed, run.method.training)
+                files.write(path, trained.table(), run.settings())
+                done.add(path)
+            store.result(run).unlink(missing_ok=True)  # It measured the weights before these.
+    return [store.trained(run) for run in runs if run.model.keeps_trained]
+
+
+def spectrum(store: Store, runs: Simulations, redo: bool = False) -> list[Path]:
+    """Measure a batch's trained matrices."""
+    for run in _unfailed(store, runs):
+        model, source = run.model, store.trained(run)
+        if redo or not is_stored(store.result(run)):
+            with _attempt(store, run, "spectrum"):
+                trained = model.trained.of(read(source).arrays)
+                measured = model.spectrum(
+                    run.problem, trained, run.method.seed, run.method.training
+                )
+                weights = {"weights": source.name} if model.keeps_trained else {}
+                files.write(store.result(run), measured.table(), run.settings() | weights)
+        if not model.keeps_trained:
+            source.unlink(missing_ok=True)
+    return [store.result(run) for run in runs]
+
+
+def theory(store: Store, runs: Sequence[Run[Theory]], redo: bool = False) -> list[Path]:
+    """Solve a batch's theory points."""
+    for run in runs:
+        store.failure(run.key).unlink(missing_ok=True)
+        if redo or not is_stored(store.result(run)):
+            with _attempt(store, run, "theory"):
+                modes = min(run.problem.dim, STORED_MODES)
+                predicted = run.model.theory(run.problem, run.method.options, modes)
+                files.write(store.result(run), predicted.table(), run.settings())
+    return [store.result(run) for run in runs]

@@ -1,0 +1,1 @@
+"""Keys, the layout of a results folder, and atomic writes."""

@@ -1,0 +1,30 @@
+"""Decides whether a stored result can be used, and sets it aside if it is damaged."""
+
+import sys
+from pathlib import Path
+
+from attnlaws._readers.results import DamagedFileError, is_sealed, read
+
+
+def check(path: Path) -> None:
+    """Raise DamagedFileError or FileNotFoundError, unless a result is whole."""
+    if not is_sealed(path, path.read_bytes()):
+        read(path)
+
+
+def set_aside(path: Path, cause: object) -> None:
+    """Name a damaged file, and move it out of the way."""
+    path.replace(aside := path.with_suffix(".damaged"))
+    print(f"attnlaws: {cause}. It is kept as {aside.name}, and built again.", file=sys.stderr)
+
+
+def is_stored(path: Path) -> bool:
+    """Tell whether a result is there and whole. A damaged one is set aside."""
+    try:
+        check(path)
+    except FileNotFoundError:
+        return False
+    except DamagedFileError as error:
+        set_aside(path, error)
+        return False
+    return True

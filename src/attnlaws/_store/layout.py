@@ -1,0 +1,94 @@
+"""Where everything lies under results/."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from attnlaws._models.methods import Simulation
+from attnlaws._store.files import read_json
+from attnlaws._store.runs import AnyRun, Run
+
+#: The folder of each kind of method.
+FOLDERS = {"simulation": "runs", "theory": "theory"}
+
+
+@dataclass(frozen=True)
+class Store:
+    """The layout of one results folder. No result holds a path, so the folder can move."""
+
+    root: Path = Path("results")
+
+    @property
+    def work(self) -> Path:
+        """Generated data and other files that last only while their batch runs."""
+        return self.root / ".work"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "mlartifacts"
+
+    @property
+    def sources(self) -> Path:
+        """The config that each study was last run from, so that `clean` can spare its results."""
+        return self.root / ".sources.json"
+
+    def stored(self, kind: str, key: str) -> Path:
+        return self.root / FOLDERS[kind] / f"{key}.nc"
+
+    def result(self, run: AnyRun) -> Path:
+        return self.stored(run.method.kind, run.key)
+
+    def trained(self, run: Run[Simulation]) -> Path:
+        if not run.model.keeps_trained:
+            return self.work / "weights" / f"{run.key}.nc"
+        return self.root / "weights" / f"{run.method.trained_key(run.model, run.problem)}.nc"
+
+    def failure(self, key: str) -> Path:
+        return self.root / "failures" / f"{key}.json"
+
+    def plan(self, name: str) -> Path:
+        """What a job is to do. The name is a hash of the content, so no other run can change it."""
+        return self.root / ".plans" / f"{name}.json"
+
+    def data(self, batch: str) -> Path:
+        return self.work / f"{batch}.data"
+
+    def batch_receipt(self, batch: str, stage: str) -> Path:
+        return self.root / "batches" / f"{batch}.{stage}"
+
+    def study(self, name: str) -> Path:
+        return self.root / "studies" / name
+
+    def summary(self, name: str) -> Path:
+        return self.study(name) / "summary.nc"
+
+    def fit(self, name: str) -> Path:
+        return self.study(name) / "fit.nc"
+
+    def figure(self, name: str, figure: str) -> Path:
+        """A figure's path, without its suffix."""
+        return self.study(name) / "figures" / figure
+
+    def view_receipt(self, name: str, view: str) -> Path:
+        """The receipt of a study's "summary", its "fit", or a figure."""
+        return self.study(name) / ".receipts" / f"{view}.json"
+
+    def figure_receipt(self, name: str, figure: str) -> Path:
+        return self.view_receipt(name, f"figure-{figure}")
+
+    def receipt(self, step: str) -> Path:
+        """The receipt of a step that covers all studies."""
+        return self.root / ".receipts" / f"{step}.json"
+
+    def description(self, name: str) -> Path:
+        """A study's axes and the keys of its runs, as last started."""
+        return self.study(name) / "study.json"
+
+    def descriptions(self) -> list[dict[str, Any]]:
+        """Return the description of every study that has been started here."""
+        found = (read_json(path) for path in sorted(self.root.glob("studies/*/study.json")))
+        return [description for description in found if description]

@@ -1,1 +1,0 @@
-"""Studies: from a config to planned runs, stored results and MLflow."""

@@ -1,0 +1,1 @@
+"""From stored runs to a summary and a fit of each study."""

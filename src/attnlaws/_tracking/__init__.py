@@ -1,0 +1,1 @@
+"""The MLflow mirror of the stored files. Nothing else imports MLflow."""

@@ -1,0 +1,17 @@
+"""Imports MLflow, with its telemetry off. The other modules take its names from here."""
+
+import logging
+import os
+
+from attnlaws._tracking.destination import MLFLOW_ENVIRONMENT
+
+os.environ.update(MLFLOW_ENVIRONMENT)
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.tracking import MlflowClient
+
+logging.getLogger("mlflow").setLevel(logging.WARNING)
+
+__all__ = ["Metric", "MlflowClient", "Param", "RunTag", "ViewType"]

@@ -1,0 +1,32 @@
+"""The default config, shrunk to a few points of each study."""
+
+import yaml
+from project import CHECKOUT
+
+
+def shrunk(study):
+    study = study | {
+        "repeats": min(study.get("repeats", 1), 1),
+        "theory_resolution": 0,
+        "theory_range": None,
+    }
+    study["problem"] = study["problem"] | {"dim": 20}
+    study["training"] = {"test_samples": 200, "max_steps": 300} | {"solver": "lbfgs"}
+    if "sweep" in study:
+        study["sweep"] = {
+            name: axis[:2] if isinstance(axis, list) else axis | {"points": 4}
+            for name, axis in study["sweep"].items()
+        }
+    return study
+
+
+def one_study_per_figure():
+    defaults = yaml.safe_load((CHECKOUT / "config.yaml").read_text())["studies"]
+    sizes = {"sweep": {"dim": [10, 20], "sample_ratio": [1]}, "figures": ["finite_size"]}
+    studies, drawn = {}, set()
+    for name, study in (defaults | {"sizes": defaults["tasks"] | sizes}).items():
+        wanted = study.get("figures", ["alignment"] * (study["model"] == "pooling"))
+        if new := [figure for figure in wanted if (study["model"], figure) not in drawn]:
+            studies[name] = shrunk(study) | {"description": "<b>bold</b>", "figures": new}
+            drawn |= {(study["model"], figure) for figure in new}
+    return studies

@@ -1,0 +1,33 @@
+"""stored/v1-project.tar.xz is a folder as release bb92010 left it, with notes typed into MLflow."""
+
+import tarfile
+
+from project import CHECKOUT, Project
+
+from attnlaws import load
+
+NOTES = """
+    SELECT experiments.name, runs.name, value FROM tags
+    JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
+    WHERE key = 'mlflow.note.content' AND runs.lifecycle_stage = 'active' ORDER BY 1, 2
+"""
+
+
+def test_it_opens_whole_trains_nothing_and_keeps_its_notes(tmp_path):
+    with tarfile.open(CHECKOUT / "tests/stored/v1-project.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    project = Project(tmp_path, None)
+    stored, notes = project.stored(), project.query(NOTES)
+    opened = {path: load(path) for path in project.results.rglob("*.nc")}
+    assert (len(stored), len(notes)) == (17, 16)
+
+    assert "Simulation runs: 0 new, 6 stored" in project.run()
+    assert stored.items() <= project.stored().items()
+    assert project.stored(["runs", "weights"]).keys() <= stored.keys()
+    for name in ("curve", "tuned", "pooled"):
+        old = opened[project.results / "studies" / name / "summary.nc"]
+        assert set(old.variables) <= set(project.summary(name).variables)
+        assert (project.summary(name).eigenvalues == old.eigenvalues).all()
+    assert project.query(NOTES) == notes
+    project.assert_tracked_once(len(notes))
+    assert len(project.query("SELECT 1 FROM experiment_tags WHERE value LIKE 'About %'")) == 4
