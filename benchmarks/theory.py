@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from attnlaws import AttentionProblem, predict
 from attnlaws._models.attention.theory.solver import solve
 from benchmarks.baselines import plain_theory
 from benchmarks.timing import report, seconds
-from tests.problems import attention, power_law
+from tests.problems import attention, power_law, wishart
 
 
-def cold(problem: AttentionProblem, sweep: Any = None) -> float:
+def cold(problem: AttentionProblem, sweep: Any = None, strong_modes: Any = "auto") -> float:
     """Time a prediction that starts with no guess, no nodes and no cached spectrum."""
 
     def work() -> None:
@@ -21,15 +22,16 @@ def cold(problem: AttentionProblem, sweep: Any = None) -> float:
             if name.startswith("attnlaws"):
                 for value in vars(module).values():
                     getattr(value, "cache_clear", lambda: None)()
-        predict(problem, sweep=sweep)
+        predict(problem, sweep=sweep, strong_modes=strong_modes)
 
     return seconds(work, 7)
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "the theory is inexact")
     problem = attention(0.1, 0.01)
-    fine = solve(problem, refine=64)
-    exact, point = fine.matrix.distance(fine.learned), cold(problem)
+    fine = solve(problem, 0, refine=64)
+    exact, point = fine.matrix.distance(fine.estimate.learned), cold(problem)
     start = time.perf_counter()
     plain = plain_theory(problem, 0)
     baseline = time.perf_counter() - start
@@ -55,4 +57,15 @@ def main() -> None:
         )
     report("T = 5 / T = 2", cold(attention(0.1, 0.01, tokens=5)) / point, "<= 20")
     large = attention(1e-3, 0.5, weight_decay_exponent=0.5, dim=10**6, target=power_law(0.75))
-    report("power law at d = 10⁶ / Wishart", cold(large) / point, "<= 10")
+    report("power law at d = 10⁶ / Wishart", cold(large, None, 0) / point, "<= 10")
+    strong = {
+        "γ = 1, d = 200": attention(0.14, 0.5, dim=200, target=power_law(1)),
+        "γ = 1, T = 3": attention(0.1, 0.1, tokens=3, target=power_law(1)),
+        "γ = 0.75, d = 10⁶": large,
+        "Wishart of rank 5": attention(0.06, 0.004, noise=0.05, target=wishart(0.05)),
+    }
+    for name, case in strong.items():
+        own = cold(case)
+        report(
+            f"strong modes / Gaussian, {name}", own / cold(case, None, 0), "<= 15", f"{own:.2f} s"
+        )

@@ -1,4 +1,4 @@
-"""The default config, shrunk to a few points of each study."""
+"""The papers' config, shrunk to a few points of each study."""
 
 import yaml
 from project import CHECKOUT
@@ -17,14 +17,17 @@ def shrunk(study):
             name: axis[:2] if isinstance(axis, list) else axis | {"points": 4}
             for name, axis in study["sweep"].items()
         }
-    return study
+    if "dim" in study.get("sweep", ()):
+        study["sweep"]["dim"] = [10, 20]
+    return study | {
+        "theory": {"strong_modes": 0} if "exponents" in study.get("figures", ()) else {}
+    }
 
 
 def one_study_per_figure():
-    defaults = yaml.safe_load((CHECKOUT / "config.yaml").read_text())["studies"]
-    sizes = {"sweep": {"dim": [10, 20], "sample_ratio": [1]}, "figures": ["finite_size"]}
+    defaults = yaml.safe_load((CHECKOUT / "workflow/paper.yaml").read_text())["studies"]
     studies, drawn = {}, set()
-    for name, study in (defaults | {"sizes": defaults["tasks"] | sizes}).items():
+    for name, study in defaults.items():
         wanted = study.get("figures", ["alignment"] * (study["model"] == "pooling"))
         if new := [figure for figure in wanted if (study["model"], figure) not in drawn]:
             studies[name] = shrunk(study) | {"description": "<b>bold</b>", "figures": new}

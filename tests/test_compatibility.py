@@ -11,16 +11,15 @@ import attnlaws
 from attnlaws._analyses.settings import CheckpointSettings, CurveSettings, EmbeddingSettings
 from attnlaws._cli import main
 from attnlaws._config.schema import Config, Fit, Range, Study
-from attnlaws._models.attention.methods import Training
+from attnlaws._models.attention.methods import TheoryOptions, Training
 from attnlaws._models.pooling.methods import Sampling
-from attnlaws._models.registry import MODELS
 from attnlaws._store.runs import run_from
 
 STORED = Path(__file__).parent / "stored"
 SIGNATURES = {
-    "predict": "(problem, *, amp_steps=0, sweep=None)",
+    "predict": "(problem, *, amp_steps=0, sweep=None, strong_modes='auto')",
     "simulate": "(problem, seed=0, training=None)",
-    "thresholds": "(problem)",
+    "thresholds": "(problem, *, strong_modes='auto')",
     "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None)",
     "analyze_checkpoint": "(path_or_model_id)",
     "analyze_embeddings": "(array, mask=None, labels=None)",
@@ -36,8 +35,9 @@ KEYS = {
     "test_samples=20000 device=cpu",
     Sampling: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
     "test_samples=20000 device=cpu",
+    TheoryOptions: "amp_steps=0 strong_modes=auto",
     Config: "version=1 studies batch_seconds=None memory_limit_gb=None",
-    Study: "model problem training={} sweep={} cases={} repeats=3 seed=0 theory_resolution=0 "
+    Study: "model problem training={} theory={} sweep={} cases={} repeats=3 seed=0 theory_resolution=0 "
     "theory_range=None fit=None figures=None description=",
     Range: "from to points scale=linear",
     Fit: "quantity=test_error shape=power_law window=all",
@@ -51,7 +51,7 @@ FLAGS = {
     "clean": "configs --delete",
     "run": "arguments",
     "ui": "--port",
-    "predict": "settings --model --json",
+    "predict": "settings --model --strong-modes --json",
     "fit": "path --x --y --by --where --shape --extrapolate-to --decimal --sheet --output --json",
     "checkpoint": "path --output --json",
     "embeddings": "path --mask --labels --output --json",
@@ -91,11 +91,10 @@ def test_files_of_format_version_1_open_whole(name, expected):
         np.testing.assert_equal(values[:1] + values[-1:], ends)
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("v1/*-*-*.nc")), ids=lambda path: path.name)
-def test_stored_runs_keep_their_keys_at_their_revision(path, monkeypatch):
-    model, _, key = path.stem.split("-")
-    monkeypatch.setattr(MODELS[model], "revisions", dict.fromkeys(MODELS[model].revisions, 1))
+@pytest.mark.parametrize("name", ["attention-weights", "pooling-run"])
+def test_stored_runs_keep_their_keys(name):
+    """The other samples have been corrected since: the theory, and a power law's measured floor."""
+    (path,) = STORED.glob(f"v1/{name}-*.nc")
     run = run_from(json.loads(attnlaws.load(path).attrs["settings"]))
-    assert key == (
-        run.method.trained_key(run.model, run.problem) if "weights" in path.name else run.key
-    )
+    key = run.method.trained_key(run.model, run.problem) if "weights" in name else run.key
+    assert path.stem == f"{name}-{key}"

@@ -18,6 +18,7 @@ CURVES = {
     "far apart": (attention(1, 0.01, tokens=3), "sample_ratio", [0.005, 0.006, 0.007, 5, 50]),
     "dotted path": (attention(0.3, 0.01), "target.rank_ratio", [0.2, 0.25, 0.3, 1.5]),
     "whole numbers": (attention(0.2, 0.05, target=power_law(1)), "dim", [50, 60, 200]),
+    "strong modes": (attention(1, 0.05, target=power_law(1)), "sample_ratio", [0.2, 0.22, 0.25]),
     "tuned": (attention(1, "optimal", target=wishart(0.2)), "sample_ratio", [0.1, 0.12]),
     "pooling": (pooling(200), "signal", [0.1, 1, 5]),
 }
@@ -47,7 +48,9 @@ def test_every_variable_is_that_of_a_separate_call(problem, path, values):
 
 def test_only_the_first_point_of_a_smooth_curve_starts_from_cold(monkeypatch):
     cold, solve = [], curve.solve
-    monkeypatch.setattr(curve, "solve", lambda problem: cold.append(problem) or solve(problem))
+    monkeypatch.setattr(
+        curve, "solve", lambda problem, k: cold.append(problem) or solve(problem, k)
+    )
     predict(attention(1, 0.01), sweep={"sample_ratio": np.geomspace(0.5, 4, 20)})
     assert [problem.sample_ratio for problem in cold] == [0.5]
 

@@ -1,4 +1,4 @@
-# Both papers at full size: attnlaws run workflow/paper.yaml
+# Both papers at full size. `attnlaws init --paper` writes a copy of this file.
 # Runs that the default config has already stored are reused.
 version: 1
 
@@ -134,6 +134,15 @@ studies:
     repeats: 12
     figures: [finite_size]
 
+  paper_few_samples:
+    description: With few samples the finite-size correction is large, and still of order 1/d.
+    model: attention
+    problem: {<<: *wishart, sample_ratio: 0.02}
+    sweep:
+      dim: [100, 200, 400]
+    repeats: 8
+    figures: [finite_size]
+
   paper_error_split:
     description: Where the excess error comes from, with a decay that keeps or removes the bulk.
     model: attention
@@ -161,6 +170,9 @@ studies:
     model: attention
     problem: {<<: *modes, dim: 200, target: {kind: power_law, exponent: 1}, weight_decay: 0.5}
     training: *lbfgs
+    cases:
+      strong modes: {}
+      Gaussian theory: {theory.strong_modes: 0}
     sweep:
       sample_ratio: [0.02, 0.035, 0.06, 0.1, 0.14, 0.2, 0.3, 0.5]
     repeats: 8
@@ -183,6 +195,20 @@ studies:
     theory_resolution: 6
     theory_range: [10, 1e6]
     figures: [local_slopes]
+
+  paper_trained_exponents:
+    description: Trained with λ ∝ √α, heads recover mode after mode, and their error follows the law.
+    model: attention
+    problem: {<<: *balanced, dim: 300}
+    training: *lbfgs
+    sweep:
+      target.exponent: [1, 1.5]
+      samples_per_dim: [2, 4, 8, 15, 30, 65, 140, 300]
+    repeats: 8
+    theory_resolution: 16
+    theory_range: [1, 300]
+    fit: {quantity: excess_error, shape: plain, window: emerging}
+    figures: [modes_and_law, exponents]
 
   paper_exponents_balanced:
     description: With λ ∝ √α the excess error falls with the exponent 1 − 1/(2γ).
@@ -229,6 +255,7 @@ studies:
     description: The local exponent over the number of samples and the decay.
     model: attention
     problem: *large
+    theory: {strong_modes: 0} # Regimes are the same, at a quarter of the cost.
     sweep:
       samples_per_dim: {from: 10, to: 1e13, points: 25, scale: log}
       weight_decay: {from: 1e-3, to: 1e4, points: 29, scale: log}

@@ -13,6 +13,7 @@ from attnlaws._core.datasets import Provenance, to_dataset
 from attnlaws._core.machine import check_memory, machine_memory
 from attnlaws._core.results import Result, Table, values_of
 from attnlaws._core.settings import fold_case
+from attnlaws._core.validation import Document, validate
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.base import Model
 from attnlaws._models.methods import Simulation, Theory
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Problem = AttentionProblem | PoolingProblem
-_UNSET = {"amp_steps": 0}
+_UNSET = {"amp_steps": 0, "strong_modes": "auto"}
 
 
 def _model_of(problem: Problem) -> Model:
@@ -47,17 +48,22 @@ def _result(table: Table, settings: Provenance) -> "xr.Dataset":
         places = "".join(f" at {axis} {arrays[axis][~converged].tolist()}" for axis in axes)
         message = f"did not converge{places}: the residual is {arrays['residual'].max():.2g}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    if caveat := next(filter(None, arrays["caveat"].flat if "caveat" in arrays else ()), ""):
+    caveats = arrays["caveat"][converged].flat if "caveat" in arrays else ()
+    if caveat := next(filter(None, caveats), ""):
         warnings.warn(f"the theory is inexact here: {caveat}", stacklevel=3)
     return to_dataset(table, settings | ({"axes": list(axes)} if axes else {}))
 
 
 def _theory(model: Model, **options: Any) -> Theory:
     """Return the method with those options that differ from `predict`'s defaults."""
-    given = {name: value for name, value in options.items() if value != _UNSET[name]}
+    given = {
+        name: value
+        for name, value in options.items()
+        if not (type(value) is type(_UNSET[name]) and value == _UNSET[name])
+    }
     for name in given.keys() - model.theory_options.model_fields.keys():
         raise ValueError(f"{name} applies only to an AttentionProblem")
-    return Theory(model.theory_options(**given))
+    return Theory(validate(model.theory_options, given, Document("arguments", None)))
 
 
 def _watch(points: Iterable[Result], count: int) -> Iterable[Result]:
@@ -65,7 +71,11 @@ def _watch(points: Iterable[Result], count: int) -> Iterable[Result]:
 
 
 def predict(
-    problem: Problem, *, amp_steps: int = 0, sweep: Mapping[str, ArrayLike] | None = None
+    problem: Problem,
+    *,
+    amp_steps: int = 0,
+    sweep: Mapping[str, ArrayLike] | None = None,
+    strong_modes: int | str = "auto",
 ) -> "xr.Dataset":
     """Return the high-dimensional theory of a problem. It is deterministic and needs no guess.
 
@@ -76,11 +86,13 @@ def predict(
         sweep: one setting and its values, as in `{"sample_ratio": [0.1, 0.2]}`, or with a dotted
             path such as "target.rank_ratio". It becomes a dimension of the result. Each point
             starts from its neighbours, which is faster than a call for each.
+        strong_modes: how many of an attention target's top modes keep their non-Gaussian logits.
+            "auto" takes those that carry a visible share; 0 is the paper's Gaussian theory.
 
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
     model = _model_of(problem)
-    method = _theory(model, amp_steps=_natural(amp_steps, "amp_steps"))
+    method = _theory(model, amp_steps=_natural(amp_steps, "amp_steps"), strong_modes=strong_modes)
     if sweep is None:
         table = model.theory(problem, method.options, problem.dim).table()
     else:
@@ -123,16 +135,20 @@ def simulate(
     return _result(table, method.settings(model, problem))
 
 
-def thresholds(problem: Problem) -> "xr.Dataset":
+def thresholds(problem: Problem, *, strong_modes: int | str = "auto") -> "xr.Dataset":
     """Return where a problem's transitions lie.
 
     For attention these are values of `sample_ratio`: `interpolation`; `recovery` and
     `bayes_recovery`, both for noise-free labels; and, unless the target is Wishart, `emergence`
-    for each of the top eight modes. For pooling they are values of `signal`: `population` and
+    for each of the top eight modes, with `strong_modes` as in `predict`.
+    For pooling they are values of `signal`: `population` and
     `sample`, which are 0 where an iid table has the outlier even without a signal.
     """
     model = _model_of(problem)
-    return to_dataset(model.thresholds(problem).table(), _theory(model).settings(model, problem))
+    method = _theory(model, strong_modes=strong_modes)
+    return to_dataset(
+        model.thresholds(problem, method.options).table(), method.settings(model, problem)
+    )
 
 
 def fit_scaling(

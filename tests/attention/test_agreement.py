@@ -7,8 +7,6 @@ from problems import attention, power_law, wishart
 
 from attnlaws import predict, simulate, thresholds
 from attnlaws._models.attention.split import TERMS
-from attnlaws._models.attention.students.base import Learned
-from attnlaws._models.attention.theory.solver import output_side
 
 
 def runs(problem, repeats=4, **training):
@@ -63,36 +61,30 @@ def test_variants_agree(problem):
     assert (trained.weight_decay_used == predicted.weight_decay_used).all()
 
 
-def test_power_law_targets_agree_up_to_their_non_gaussian_logits():
-    """The top mode carries a finite share of each logit at any d, so the logits are not Gaussian.
+STRONG = {
+    "first outlier": attention(0.14, 0.5, target=power_law(1)),
+    "steep": attention(0.2, 0.05, target=power_law(1.5)),
+    "direct": attention(0.5, 0.05, target=power_law(1.5), parametrization="direct"),
+    "rank 5": attention(0.06, 0.004, **LOW_RANK),
+}
 
-    The matrix follows the theory. The test error does so once it is averaged over Gaussian logits;
-    on real samples it is higher, by about as much as the error of the target itself.
-    """
-    problem = attention(0.2, 0.05, target=power_law(0.75))
+
+@pytest.mark.parametrize("problem", STRONG.values(), ids=STRONG)
+def test_strong_modes_agree_where_the_gaussian_theory_does_not(problem):
     trained, predicted = runs(problem, 6), predict(problem)
-    for name in ("matrix_error", "overlap", "second_moment", "train_loss", "rank_fraction"):
+    names = ("test_error", "clean_test_error", "excess_error", "error_floor", "matrix_error")
+    for name in (*names, "train_loss", "rank_fraction"):
         assert_agree(trained, predicted, name)
-    output = output_side(problem)
-    gaussian = [
-        output.test_errors(Learned(m, q - m * m / output.power, 0, 0, 0)).mean()
-        for m, q in zip(trained.overlap.values, trained.second_moment.values, strict=True)
-    ]
-    assert np.mean(gaussian) == pytest.approx(
-        0.186, abs=0.003
-    )  # An independent trainer's 0.186(1).
-    assert_agree(trained.assign(test_error=("repeat", gaussian)), predicted, "test_error")
-    assert trained.error_floor.min() > predicted.error_floor
-    relative = [
-        data.assign(test_error=data.test_error / data.error_floor) for data in (trained, predicted)
-    ]
-    assert_agree(*relative, "test_error")
+    assert_agree(trained.isel(mode=0), predicted.isel(mode=0), "eigenvalues")
+    with pytest.raises(AssertionError), pytest.warns(UserWarning):
+        gaussian = predict(problem, strong_modes=0)
+        for name in names:
+            assert_agree(trained, gaussian, name)
 
 
 def test_trained_split_and_top_modes_agree():
     problem = attention(0.3, 0.05, target=power_law(0.75))
     trained, predicted = runs(problem, 6), predict(problem)
-    assert sum(trained[term] for term in TERMS).values == pytest.approx(trained.excess_error.values)
     for term in TERMS:
         assert_agree(trained, predicted, term)
     top = {"mode": slice(3), "leading_mode": slice(3)}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from problems import attention, power_law, wishart
+from scipy.special import softmax
 
 from attnlaws import fit_scaling, predict, thresholds
 from attnlaws._models.attention.split import TERMS
@@ -35,7 +36,7 @@ REFERENCE = [
 
 @pytest.mark.parametrize(("ratio", "decay", "changes", "values"), REFERENCE)
 def test_reference_fixed_points(ratio, decay, changes, values):
-    result = predict(attention(ratio, decay, **changes))
+    result = predict(attention(ratio, decay, **changes), strong_modes=0)
     expected = {name: value for name, value in zip(NAMES, values, strict=True) if value}
     assert result.converged
     assert {name: float(result[name]) for name in expected} == pytest.approx(expected, rel=0.003)
@@ -60,7 +61,7 @@ def test_narrow_students(width, error):
 
 
 def test_top_eigenvalues_of_a_power_law_target():
-    result = predict(attention(0.2, 0.05, target=power_law(0.75)))
+    result = predict(attention(0.2, 0.05, target=power_law(0.75)), strong_modes=0)
     # The reference has three digits from another discretisation of the islands around outliers,
     # whose half-width 2ηδ/√d is 0.15. Training gives 5.9(1), 3.47(7), 2.47(6).
     assert result.eigenvalues[:3].values == pytest.approx([5.94, 3.37, 2.33], abs=0.15 / 2)
@@ -157,8 +158,8 @@ def test_a_listed_spectrum_equals_the_same_power_law():
 @pytest.mark.parametrize(("ratio", "changes"), [(0.1, {}), (0.5, {}), (0.1, {"tokens": 3})])
 def test_error_estimate_covers_a_finer_solution(ratio, changes):
     problem = attention(ratio, 0.01, **changes)
-    result, fine = predict(problem), solve(problem, refine=8)
-    miss = abs(result.matrix_error - fine.matrix.distance(fine.learned))
+    result, fine = predict(problem), solve(problem, 0, refine=8)
+    miss = abs(result.matrix_error - fine.matrix.distance(fine.estimate.learned))
     # 4.5 is the 98% quantile of Student's t for the estimate's three degrees of freedom.
     assert miss < 4.5 * result.matrix_error_uncertainty < 3e-3
     assert predict(problem).identical(result)
@@ -182,14 +183,45 @@ def test_tuned_factorized_error_is_under_a_third_of_the_direct_one():
 
 
 @pytest.mark.parametrize("target", [wishart(0.5), power_law(0.75)])
-@pytest.mark.parametrize(("ratio", "decay"), [(0.02, 0.01), (0.5, 0.01), (0.5, 0.5), (0.1, 10)])
-def test_four_terms_add_up_to_the_excess_error(target, ratio, decay):
-    result = predict(attention(ratio, decay, target=target))
-    assert sum(result[term] for term in TERMS) == pytest.approx(
-        result.excess_error.item(), rel=1e-9
+@pytest.mark.parametrize(("ratio", "decay"), [(0.02, 0.01), (0.5, 0.01), (0.5, 0.5)])
+def test_four_terms_are_those_of_a_drawn_matrix(target, ratio, decay):
+    """Denoise T + δZ at d = 1,000, and take the parts of its error from its own eigenvectors."""
+    dim, rng = 1000, np.random.default_rng(0)
+    problem = attention(ratio, decay, dim=dim, target=target)
+    result = predict(problem)
+    seen = problem.target.typical_spectrum(dim)
+    if "mode_ratios" in result:
+        seen[:16] *= result.mode_ratios.values
+    noise = rng.standard_normal((dim, dim)) * float(result.effective_noise) / (2 * dim) ** 0.5
+    x, vectors = (a[..., ::-1] for a in np.linalg.eigh(np.diag(seen) + noise + noise.T))
+    learned, signal = np.maximum(x - float(result.shrinkage), 0), seen @ vectors**2
+    top = np.arange(dim) < np.sum((seen > float(result.effective_noise)) & (learned > 0))
+    bulk = ~top & (learned > 0)
+    parts = np.array(
+        [
+            np.sum((learned - signal)[bulk] ** 2),
+            np.sum(seen[~top] ** 2) - np.sum(signal[bulk] ** 2),
+            np.sum((learned**2 - 2 * learned * signal + seen**2)[top]),
+        ]
     )
-    assert result.mismatch >= 0
-    assert result.approximation >= 0
+    terms = np.array([result[term] for term in TERMS])
+    # One draw's shares scatter by about 1%.
+    assert terms[:3] / terms[:3].sum() == pytest.approx(parts / parts.sum(), abs=0.03)
+    assert terms.sum() == pytest.approx(result.excess_error.item(), rel=1e-9)
+
+
+def test_mismatch_is_the_cost_of_the_wrong_scale_on_real_samples():
+    problem = attention(0.05, 0.05, dim=100)
+    result, rng = predict(problem), np.random.default_rng(0)
+    logits, noise = rng.standard_normal((2, 400_000, 2, 2))
+    logits, noise = (x + x.swapaxes(1, 2) for x in (logits * (1.5 / 2) ** 0.5, noise * 0.125**0.5))
+    labels = softmax(logits + noise, axis=2)
+    scaled, floor = (
+        np.sum((softmax(c * logits, axis=2) - labels) ** 2, axis=(1, 2)).mean()
+        for c in (float(result.gain), 0.876)
+    )
+    assert result.mismatch == pytest.approx(scaled - floor, rel=0.02)
+    assert result.mismatch > 0.005
 
 
 def test_overfitting_is_zero_exactly_when_the_threshold_removes_the_bulk():

@@ -46,7 +46,7 @@ def test_every_figure_copes_with_failed_runs(stage, every, tmp_path, monkeypatch
     ],
 )
 def test_a_programming_error_is_raised(fault, tmp_path, monkeypatch):
-    study = one_study_per_figure()["learning_curve"] | {"repeats": 0}
+    study = one_study_per_figure()["paper_learning_curve"] | {"repeats": 0}
     store = compute(yaml.safe_dump({"studies": {"one": study}}), tmp_path)
     monkeypatch.setitem(figures.FIGURES["attention"], "learning_curve", fault)
     with pytest.raises((LookupError, TypeError)):

@@ -15,9 +15,9 @@ LAWS = {
     "half": Wishart(0.5),
     "square": Wishart(1),
     "full": Wishart(2),
-    "power": Atoms(power_law(100, 0.75)),
-    "merged": Atoms(power_law(10**6, 2)),
-    "two levels": Atoms(np.repeat([2.0, 0.0], [30, 70])),
+    "power": Atoms.of(power_law(100, 0.75)),
+    "merged": Atoms.of(power_law(10**6, 2)),
+    "two levels": Atoms.of(np.repeat([2.0, 0.0], [30, 70])),
 }
 every_law = pytest.mark.parametrize("law", LAWS.values(), ids=LAWS)
 every_noise = pytest.mark.parametrize("noise", [1e-3, 0.1, 1, 30])
@@ -67,21 +67,21 @@ def test_quantiles_match_a_drawn_matrix(kind):
     factor, square = rng.standard_normal((dim, dim // 2)), rng.standard_normal((dim, dim))
     signal, law = factor @ factor.T / np.sqrt(factor.size), Wishart(0.5)
     if kind == "atoms":
-        signal, law = np.diag(power_law(dim, 0.75)), Atoms(power_law(dim, 0.75))
+        signal, law = np.diag(power_law(dim, 0.75)), Atoms.of(power_law(dim, 0.75))
     drawn = np.linalg.eigvalsh(signal + noise * (square + square.T) / np.sqrt(2 * dim))[::-1]
     predicted = Deformed(law, noise).quantiles((np.arange(dim) + 0.5) / dim)
     assert np.abs(drawn - predicted).mean() < 8 / dim  # Eigenvalues are rigid to O(1/d).
 
 
 def test_a_lone_strong_mode_follows_the_outlier_formulas():
-    law = Atoms(np.append(3.0, np.zeros(99_999)))
+    law = Atoms.of(np.append(3.0, np.zeros(99_999)))
     assert Deformed(law, 1).quantiles(np.array([0.5e-5]))[0] == pytest.approx(3 + 1 / 3, rel=1e-4)
     assert law.outlier_overlaps(np.array([3.0]), 1)[0] == pytest.approx(1 - 1 / 9, rel=1e-4)
 
 
 def test_merging_keeps_the_second_moment_and_the_top_modes():
     values = power_law(10**6, 0.75)
-    law = Atoms(values)
+    law = Atoms.of(values)
     assert law.positions.size < 600
     assert law.power(1) == pytest.approx(np.mean(values**2), rel=1e-12)
     assert law.positions[::-1][:16] == pytest.approx(values[:16], rel=1e-12)

@@ -42,6 +42,7 @@ def changed(before, after):
         ("noise: 0.5", "noise: 0.4", {"theory", "weights", "runs", "data"}),
         ("2000}", "2000, solver: lbfgs}", {"weights", "runs"}),
         ("2000}", "3000}", {"runs"}),
+        ("repeats: 2", "repeats: 2\n    theory: {strong_modes: 4}", {"theory"}),
         ("repeats: 2", "repeats: 2\n    seed: 10", {"weights", "runs", "data"}),
     ],
 )

@@ -27,4 +27,4 @@ def test_every_figure_appears_in_a_self_contained_report(tmp_path):
         >= len(drawn)
     )
     assert not re.search(r'(src|href)="(?!data:|#)|<script|<b>', page)
-    assert "Not tested: 28" in page
+    assert "Not tested: 31" in page

@@ -21,9 +21,12 @@ def test_it_opens_whole_trains_nothing_and_keeps_its_notes(tmp_path):
     opened = {path: load(path) for path in project.results.rglob("*.nc")}
     assert (len(stored), len(notes)) == (17, 16)
 
-    assert "Simulation runs: 0 new, 6 stored" in project.run()
+    project.run()
     assert stored.items() <= project.stored().items()
-    assert project.stored(["runs", "weights"]).keys() <= stored.keys()
+    assert project.stored(["weights"]).keys() <= stored.keys()
+    assert not any(log.read_text() for log in project.results.glob("logs/train/*"))
+    # Only the power law is measured again, for its corrected floor.
+    assert len(project.stored(["runs"]).keys() - stored.keys()) == 4
     for name in ("curve", "tuned", "pooled"):
         old = opened[project.results / "studies" / name / "summary.nc"]
         assert set(old.variables) <= set(project.summary(name).variables)

@@ -17,8 +17,15 @@ from attnlaws._models.registry import MODELS
 @click.command()
 @click.argument("settings", nargs=-1, metavar="[FILE] [KEY=VALUE]...")
 @click.option("--model", type=click.Choice(list(MODELS), case_sensitive=False), default="attention")
+@click.option(
+    "--strong-modes",
+    default="auto",
+    show_default=True,
+    metavar="K",
+    help="0 is the paper's Gaussian theory.",
+)
 @json_option
-def predict(settings: tuple[str, ...], model: str, as_json: bool) -> None:
+def predict(settings: tuple[str, ...], model: str, strong_modes: str, as_json: bool) -> None:
     """Print the theory of one problem, given as a YAML file, as KEY=VALUE pairs, or both.
 
     The keys are those of `problem` in a config, for example:
@@ -40,7 +47,7 @@ def predict(settings: tuple[str, ...], model: str, as_json: bool) -> None:
     problem: Any = validate(MODELS[model].problem, document.content, document)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
-        result = _api.predict(problem)
+        result = _api.predict(problem, strong_modes=strong_modes)
     (print_json if as_json else print_scalars)(result)
     for warning in caught:
         click.echo(f"Warning: {warning.message}", err=True)

@@ -49,6 +49,11 @@ FIGURE_KINDS = {
             "which should collapse above the recovery line.",
             ("sample_ratio", "target.rank_ratio"),
         ),
+        "modes_and_law": FigureKind(
+            "Left: the top eigenvalues of the first curve leave zero one by one. Right: the error "
+            f"with its fitted law. {_LINES}",
+            ("fit", "a target other than Wishart"),
+        ),
         "solvers": FigureKind(
             "Each solver's way down the objective, the spectra that they end at, and message "
             "passing against its state evolution."
@@ -65,7 +70,9 @@ FIGURE_KINDS = {
             ("x", "weight_decay"),
         ),
         "finite_size": FigureKind(
-            "How far training lies from the theory. The gap should close as d grows.", ("dim",)
+            "How far training lies from the theory. Three or more sizes are extrapolated to d = ∞, "
+            "where the gap should vanish.",
+            ("dim",),
         ),
     },
     "pooling": {

@@ -19,7 +19,15 @@ from attnlaws._models.registry import MODELS
 from attnlaws._store.runs import AnyRun, Run
 
 #: Settings whose ranges are rounded, each to a multiple of this.
-_WHOLE_NUMBERS = {"dim": 1, "tokens": 1, "samples": 1, "length": 1, "vocabulary": 2}
+_WHOLE_NUMBERS = {
+    "theory.strong_modes": 1,
+    "dim": 1,
+    "tokens": 1,
+    "samples": 1,
+    "length": 1,
+    "vocabulary": 2,
+}
+_METHODS = ("training", "theory")
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,7 @@ class StudyPlan:
         return content | {"digest": identity, "config": config, "points": self._point_settings()}
 
     def _point_settings(self) -> list[str]:
-        """Return each point's problem and training as JSON, without a target's list of eigenvalues."""
+        """Return each point's settings as JSON, without a target's list of eigenvalues."""
         long = {"target": {"eigenvalues"}}
         return [
             json.dumps(
@@ -74,6 +82,7 @@ class StudyPlan:
                     "training": (
                         runs[0].method.training if runs else point.model.training()
                     ).model_dump(),
+                    "theory": point.method.options.model_dump(exclude_defaults=True),
                 }
             )
             for point, runs in zip(self.theory, self.simulations, strict=True)
@@ -129,12 +138,13 @@ class _Extras(Settings):
 class _Point:
     problem: Any
     training: Any
+    theory: Any
     extras: _Extras
 
     def value(self, path: str) -> Any:
         """Return the validated value at a dotted path."""
         head = path.partition(".")[0]
-        value: Any = self if head == "training" else self.problem
+        value: Any = self if head in _METHODS else self.problem
         value = self.extras if head in _Extras.model_fields else value
         for part in path.split("."):
             value = getattr(value, part)
@@ -168,15 +178,16 @@ class _Planner:
         values = {
             **self.study.problem,
             "training": self.study.training,
+            "theory": self.study.theory,
             "repeats": self.study.repeats,
         }
-        for key in {"training", "repeats"} & set(self.study.problem):
+        for key in {*_METHODS, "repeats"} & set(self.study.problem):
             raise self.document.error(
                 (*self.place, "problem", key), "belongs beside problem, not in it"
             )
         for path, (value, _) in changes.items():
-            if path == "training" and isinstance(value, dict):
-                value = values["training"] | value
+            if path in _METHODS and isinstance(value, dict):
+                value = values[path] | value
             if path in self.model.ratio_units and "sample_ratio" not in changes:
                 values.pop("sample_ratio", None)
             values = assign(values, path, value)
@@ -190,14 +201,13 @@ class _Planner:
                     and len(place) >= len(parts) - 1
                 ):
                     return (*self.place, *source, *place[len(parts) :])
-            return (*self.place, *(() if place[:1] == ("training",) else ("problem",)), *place)
+            return (*self.place, *(() if set(place[:1]) & set(_METHODS) else ("problem",)), *place)
 
-        training = validate(
-            self.model.training,
-            values.pop("training"),
-            self.document,
-            lambda place: origin(("training", *place)),
-        )
+        def method(name: str, kind: type[Settings]) -> Settings:
+            return validate(kind, values.pop(name), self.document, lambda at: origin((name, *at)))
+
+        training = method("training", self.model.training)
+        theory = method("theory", self.model.theory_options)
         units = [unit for unit in self.model.ratio_units if unit in values]
         extra = {key: values.pop(key) for key in ("repeats", *units)}
         extras = validate(_Extras, extra, self.document, origin)
@@ -216,7 +226,7 @@ class _Planner:
                 self.model.check(point)
             except ValueError as error:
                 raise self.document.error((*self.place, "problem"), str(error)) from None
-        return _Point(point, training, extras)
+        return _Point(point, training, theory, extras)
 
     def _points(self, axes: dict[str, list[Any]], simulated: bool = True) -> list[_Point]:
         choices = itertools.product(*axes.values())
@@ -246,7 +256,7 @@ class _Planner:
         numeric = [path for path, values in axes.items() if not isinstance(values[0], str)]
         x = next((path for path in (*model.x_axes, *numeric) if path in numeric), None)
         self._check_views(x, numeric, points)
-        options = model.theory_options(**model.options_beside([point.training for point in points]))
+        needed = model.options_beside([point.training for point in points])
         curve_x, curve = [], []
         if x and study.theory_resolution:
             curve_x = _refine(axes[x], study.theory_resolution, study.theory_range or ())
@@ -261,9 +271,12 @@ class _Planner:
             ]
             for p in points
         ]
-        theory, lines = (
-            [Run(model, p.problem, Theory(options)) for p in ps] for ps in (points, curve)
-        )
+
+        def solved(point: _Point) -> Run[Theory]:
+            given = point.theory.model_dump(exclude_unset=True)
+            return Run(model, point.problem, Theory(model.theory_options(**needed | given)))
+
+        theory, lines = ([*map(solved, some)] for some in (points, curve))
         return StudyPlan(self.name, study, axes, x, theory, simulations, curve_x, lines)
 
     def _check_views(self, x: str | None, numeric: list[str], points: list[_Point]) -> None:

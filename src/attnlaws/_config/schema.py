@@ -10,7 +10,7 @@ from attnlaws._core.settings import AnyCase, Count, Integer, Number, Positive, S
 
 MAX_RUNS = 200_000
 #: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
-VIEW_REVISION = 1
+VIEW_REVISION = 2
 
 
 class Range(Settings):
@@ -50,7 +50,7 @@ class Fit(Settings):
     ] = "test_error"
     shape: Annotated[Literal["power_law", "plain"], AnyCase] = "power_law"
     window: Annotated[
-        Literal["all", "balanced", "overregularised", "variance", "bias"], AnyCase
+        Literal["all", "balanced", "overregularised", "variance", "bias", "emerging"], AnyCase
     ] = "all"
 
 
@@ -60,6 +60,7 @@ class Study(Settings):
     model: Annotated[Literal["attention", "pooling", "checkpoint", "curve", "embeddings"], AnyCase]
     problem: dict[str, Any]
     training: dict[str, Any] = {}
+    theory: dict[str, Any] = {}
     sweep: Annotated[dict[str, Axis], Field(min_length=1)] = {}
     cases: Annotated[dict[str, dict[str, Any]], Field(min_length=1)] = {}
     repeats: Annotated[Integer, Field(ge=0)] = 3

@@ -95,7 +95,11 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         allowed = _allowed_keys(model, fault["loc"][:-1])
         close = difflib.get_close_matches(str(fault["loc"][-1]).lower(), allowed, 1)
-        fix = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(allowed)}"
+        fix = (
+            f"did you mean {close[0]}?"
+            if close
+            else f"the keys here are {', '.join(allowed) or 'none'}"
+        )
         return f"unknown key; {fix}"
     if kind == "too_short":
         return "is empty; it needs at least one entry"

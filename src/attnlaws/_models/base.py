@@ -59,6 +59,10 @@ class Model(ABC):
         """Return what, besides its settings, decides a problem's trained weights."""
         return [self.revisions["generate"], self.revisions["train"]]
 
+    def measuring_revision(self, problem: Any) -> Any:
+        """Return the same for what is measured on them."""
+        return self.revisions["spectrum"]
+
     @abstractmethod
     def theory_identity(self, problem: Any, options: Any) -> list[Any]:
         """Return what the options contribute to the key of a theory point."""
@@ -106,5 +110,5 @@ class Model(ABC):
         return "converged"
 
     @abstractmethod
-    def thresholds(self, problem: Any) -> Result:
+    def thresholds(self, problem: Any, options: Any) -> Result:
         """Return where the model's transitions lie."""

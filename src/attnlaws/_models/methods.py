@@ -66,7 +66,7 @@ class Simulation:
 
     def key(self, model: Model, problem: Settings) -> str:
         trained = self.trained_key(model, problem)
-        return digest([trained, self.training.test_samples, model.revisions["spectrum"]])
+        return digest([trained, self.training.test_samples, model.measuring_revision(problem)])
 
     def trained_key(self, model: Model, problem: Settings) -> str:
         settings = [_identity(problem), _identity(self.training), self.seed]

@@ -5,6 +5,8 @@ from typing import Annotated
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import Quantity, Result
 
+#: Below this dimension, either theory carries a caveat.
+LEAST_DIM = 30
 Eigenvalues = Annotated[Real, Quantity("eigenvalues, largest first", ("mode",))]
 
 

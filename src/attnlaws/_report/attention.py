@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
@@ -9,7 +10,7 @@ from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.split import TERMS
 from attnlaws._report.curves import explain, label_x
 from attnlaws._report.style import COLOURS, GREY, MARKERS, legend, log_axis, number, panels, words
-from attnlaws._report.view import View, mean_and_error
+from attnlaws._report.view import Series, View, mean_and_error
 
 _MODES = 5
 
@@ -43,41 +44,38 @@ def error_split(view: View) -> Figure:
     return figure
 
 
+def draw_modes(axes: Axes, series: Series, name: str) -> None:
+    """Draw the top modes' "eigenvalues" or "mode_overlaps", and where each should appear."""
+    x, critical = series.theory("critical_strength")
+    line = "leading_eigenvalues" if name == "eigenvalues" and "curve_x" in series.data else name
+    strengths, ratios, predicted = (
+        series.theory(each)[1].reshape(x.size, -1)
+        for each in ("mode_strengths", "mode_ratios", line)
+    )
+    strengths = strengths * np.nan_to_num(ratios, nan=1)  # As the learner sees them.
+    for mode in range(min(_MODES, strengths.shape[1])):
+        shade, margin = COLOURS[mode], np.log(strengths[:, mode] / critical)
+        axes.plot(x, predicted[:, mode], color=shade, label=f"mode {mode + 1}")
+        if (runs := series.runs(name)) is not None:
+            mean, error = mean_and_error(runs)
+            axes.errorbar(series.x, mean[:, mode], error[:, mode], fmt=MARKERS[mode], color=shade)
+        for i in np.flatnonzero((margin[:-1] <= 0) & (margin[1:] > 0))[-1:]:
+            onset = np.exp(np.interp(0, margin[i : i + 2], np.log(x[i : i + 2])))
+            axes.axvline(onset, color=shade, linestyle=":", linewidth=1)
+    axes.plot([], [], ":", color=GREY, label="predicted appearance")
+
+
 def emergence(view: View) -> Figure:
     """Each top eigenvalue and its overlap; a dotted line is where the mode should appear."""
     curves = view.curves(most=3)
     figure, grid = panels(2 * len(curves), 2)
-    for row, series in enumerate(curves):
-        left, right = grid[2 * row : 2 * row + 2]
-        x, critical = series.theory("critical_strength")
-        strengths = series.theory("mode_strengths")[1].reshape(x.size, -1)
-        top = "leading_eigenvalues" if "curve_x" in series.data else "eigenvalues"
-        for mode in range(min(_MODES, strengths.shape[1])):
-            shade, margin = COLOURS[mode], np.log(strengths[:, mode] / critical)
-            crossings = np.flatnonzero((margin[:-1] <= 0) & (margin[1:] > 0))
-            for axes, line, name in (
-                (left, top, "eigenvalues"),
-                (right, "mode_overlaps", "mode_overlaps"),
-            ):
-                axes.plot(
-                    x,
-                    series.theory(line)[1].reshape(x.size, -1)[:, mode],
-                    color=shade,
-                    label=f"mode {mode + 1}",
-                )
-                if (runs := series.runs(name)) is not None:
-                    mean, error = mean_and_error(runs)
-                    axes.errorbar(
-                        series.x, mean[:, mode], error[:, mode], fmt=MARKERS[mode], color=shade
-                    )
-                for i in crossings[-1:]:
-                    onset = np.exp(np.interp(0, margin[i : i + 2], np.log(x[i : i + 2])))
-                    axes.axvline(onset, color=shade, linestyle=":", linewidth=1)
+    for series, left, right in zip(curves, grid[::2], grid[1::2], strict=True):
+        draw_modes(left, series, "eigenvalues")
+        draw_modes(right, series, "mode_overlaps")
         left.set(ylabel="eigenvalue of S", title=series.label)
         right.set(ylabel="squared overlap with the target mode", ylim=(-0.02, 1.02))
         label_x(left, view)
         label_x(right, view)
-    grid[0].plot([], [], ":", color=GREY, label="predicted appearance")
     explain(figure, view, GREY)
     return figure
 

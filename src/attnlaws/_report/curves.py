@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
 from attnlaws._report.view import Series, View, mean_and_error
+from attnlaws._scaling.extrapolation import extrapolate
 
 
 def draw_curve(axes: Axes, series: Series, name: str) -> None:
@@ -75,22 +76,28 @@ def against_x(
 
 
 def finite_size(view: View) -> Figure:
-    """How the gap between training and theory closes as d grows."""
-    figure, row = panels(2)
-    for axes, name in zip(row, ("test_error", "matrix_error"), strict=True):
+    """The gap between training and theory against 1/d, with its extrapolation to d = ∞."""
+    figure, row = panels(3)
+    for axes, name in zip(row, ("test_error", "matrix_error", "train_loss"), strict=True):
         for series in view.series("dim"):
-            if (runs := series.runs(name)) is not None:
-                mean, error = mean_and_error(100 * (runs / series.data[f"theory_{name}"] - 1))
-                axes.errorbar(
-                    series.x,
-                    mean,
-                    error,
-                    marker=series.marker,
-                    color=series.colour,
-                    label=series.label or None,
-                )
+            if (runs := series.runs(name)) is None:
+                continue
+            gaps = 100 * (runs / series.data[f"theory_{name}"] - 1)
+            style = {"color": series.colour, "fmt": series.marker}
+            axes.errorbar(1 / series.x, *mean_and_error(gaps), label=series.label or None, **style)
+            sizes = [size[np.isfinite(size)] for size in gaps.transpose("dim", "repeat").values]
+            limit, ends = extrapolate(series.x.tolist(), sizes), np.array([0, 1 / series.x.min()])
+            axes.plot(
+                ends, limit.value + limit.slope * ends, "--", color=series.colour, linewidth=0.9
+            )
+            axes.errorbar(0, limit.value, limit.error, mfc="white", capsize=2, **style)
+        dims = np.sort(view.summary["dim"].values)
+        axes.set_xticks([0, *1 / dims], ["∞", *map(str, dims)], rotation=90 * (dims.size > 3))
         axes.axhline(0, color=GREY, linewidth=0.7)
-        axes.set(xlabel=words("dim"), ylabel=f"{name.replace('_', ' ')}: training/theory − 1 (%)")
-        log_axis(axes, "x")
+        axes.set(
+            xlabel="dimension d, spaced as 1/d",
+            ylabel=f"{name.replace('_', ' ')}: training/theory − 1 (%)",
+        )
+    row[0].plot([], [], "o--", color=GREY, mfc="white", label="extrapolation ± s.e.")
     legend(figure)
     return figure

@@ -27,6 +27,7 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
         "error_split": attention.error_split,
         "emergence": attention.emergence,
         "phase_diagram": attention.phase_diagram,
+        "modes_and_law": scaling.modes_and_law,
         "solvers": attention.solvers,
         "exponents": scaling.exponents,
         "local_slopes": scaling.local_slopes,

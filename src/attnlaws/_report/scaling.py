@@ -5,15 +5,17 @@ from typing import get_args
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import USABLE
 from attnlaws._models.attention.theory.regimes import RegimeName, law_exponent
-from attnlaws._report.curves import draw_curve, explain
+from attnlaws._report.attention import draw_modes
+from attnlaws._report.curves import draw_curve, explain, label_x
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
-from attnlaws._report.view import View, mean_and_error
+from attnlaws._report.view import Series, View, mean_and_error
 
 _LOCAL_EXPONENT = "local exponent −∂log(e − e₀)/∂log n"
 _REGIME_LABELS = {
@@ -35,12 +37,10 @@ def exponent_text(fit: xr.Dataset, prefix: str) -> str:
     return f"{value:.3f} [{low:.3f}, {high:.3f}]"
 
 
-def scaling(view: View) -> Figure:
-    """Curves with their fitted laws, drawn over the window of the fit."""
+def _draw_laws(axes: Axes, view: View, curves: list[Series]) -> None:
     assert view.fit is not None
-    figure, (axes,) = panels(1, width=5.8, height=3.4)
     name = view.settings["fit"]["quantity"]
-    for series in view.curves(most=8):
+    for series in curves:
         fit = view.fit.isel(series.index)
         trained = "identified" in fit and bool(fit["points"] > 0)
         text = f"exponent: theory {exponent_text(fit, 'theory_')}"
@@ -63,7 +63,35 @@ def scaling(view: View) -> Figure:
     axes.set(xlabel=words(view.x_axis), ylabel=words(name))
     log_axis(axes, "x")
     log_axis(axes, "y")
+
+
+def scaling(view: View) -> Figure:
+    """Curves with their fitted laws, drawn over the window of the fit."""
+    figure, (axes,) = panels(1, width=5.8, height=3.4)
+    _draw_laws(axes, view, view.curves(most=8))
     explain(figure, view)
+    return figure
+
+
+def modes_and_law(view: View) -> Figure:
+    """The modes of the first curve as they emerge, beside the scaling law that they add up to."""
+    figure, (modes, laws) = panels(2, width=4.7, height=3.4)
+    curves = view.curves(most=3)
+    draw_modes(modes, curves[0], "eigenvalues")
+    modes.set(
+        ylabel="eigenvalue of S", title=", ".join(filter(None, ["Modes emerge", curves[0].label]))
+    )
+    label_x(modes, view)
+    # The modes have taken the first colours.
+    shades = ("#000000", "#999999", COLOURS[5])
+    _draw_laws(
+        laws, view, [replace(c, colour=shade) for c, shade in zip(curves, shades, strict=False)]
+    )
+    laws.set_title("The error follows a power law")
+    for line in laws.get_lines():
+        if line.get_label() == "fitted law":
+            line.set(color=COLOURS[1], zorder=3)
+    explain(figure, view, GREY)
     return figure
 
 

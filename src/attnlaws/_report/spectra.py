@@ -1,6 +1,7 @@
 """Measured spectra as histograms, under the predicted density."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import USABLE
+from attnlaws._models.attention.students import STUDENTS
 from attnlaws._report.style import COLOURS, legend, panels
 from attnlaws._report.view import Series, View, mean_and_error
 
@@ -44,12 +46,12 @@ def spectrum_panels(view: View, draw: Callable[[Axes, Series], None]) -> Figure:
 
 def attention_spectra(view: View) -> Figure:
     """Singular values of W, or for direct training the eigenvalues of S."""
-    return spectrum_panels(view, _attention_panel)
+    return spectrum_panels(view, partial(_attention_panel, view))
 
 
-def _attention_panel(axes: Axes, point: Series) -> None:
+def _attention_panel(view: View, axes: Axes, point: Series) -> None:
     data, zeros, height = point.data, [], 0.0
-    direct = not np.isfinite(data.get("theory_mismatch", np.nan))
+    direct = not STUDENTS[view.settings_at(point)["problem"]["parametrization"]].low_rank
 
     def scaled(eigenvalues: Real) -> Real:
         return eigenvalues if direct else np.sqrt(np.maximum(eigenvalues, 0))

@@ -13,25 +13,38 @@ _MOST_STEPS = 200
 
 
 class Atoms(Law):
-    """The law Σ w_k δ(t − t_k) of a list of non-negative eigenvalues, sorted downwards.
+    """The law Σ w_k δ(t − t_k), for distinct, rising and non-negative t_k."""
 
-    In a long list, values within 2.5% of each other (or, near zero, within 2.5e-5 of the root
-    mean square) are merged into one atom with their mass and second moment.
-    """
+    def __init__(self, positions: Real, weights: Real, second_moment: float) -> None:
+        self.positions, self.weights, self.second_moment = positions, weights, second_moment
+        self.top, self.mean = float(positions.max(initial=0)), float(weights @ positions)
 
-    def __init__(self, descending: Real) -> None:
-        values = descending[::-1]
-        self.top = float(values[-1])
-        self.second_moment = float(values @ values / values.size)
-        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    @classmethod
+    def of(cls, descending: Real, dim: int | None = None) -> "Atoms":
+        """Return the law of a sorted list of eigenvalues, each with the weight 1/dim.
+
+        In a long list, values within 2.5% of each other (or, near zero, within 2.5e-5 of the root
+        mean square) are merged into one atom with their mass and second moment.
+        """
+        values, dim = descending[::-1], dim or descending.size
+        second_moment = float(values @ values / dim)
+        starts = np.flatnonzero(np.diff(values, prepend=-1))
         if starts.size > _MOST_EXACT_ATOMS:
-            unit = 1e-3 * self.second_moment**0.5
-            bounds = unit * np.sinh(np.arange(0, np.arcsinh(self.top / unit), _BIN_WIDTH))
+            unit = 1e-3 * second_moment**0.5
+            bounds = unit * np.sinh(np.arange(0, np.arcsinh(values[-1] / unit), _BIN_WIDTH))
             starts = np.unique(np.searchsorted(values, bounds))
         counts = np.diff(starts, append=values.size)
-        self.weights = counts / values.size
-        self.positions = np.sqrt(np.add.reduceat(values**2, starts) / counts)
-        self.mean = float(self.weights @ self.positions)
+        return cls(
+            np.sqrt(np.add.reduceat(values**2, starts) / counts), counts / dim, second_moment
+        )
+
+    def joined(self, values: Real, weight: float) -> "Atoms":
+        """Return this law with further eigenvalues, each of the given weight."""
+        positions, index = np.unique(np.append(self.positions, values), return_inverse=True)
+        weights = np.bincount(index, np.append(self.weights, np.full(values.size, weight)))
+        return Atoms(
+            positions, weights.astype(float), self.second_moment + weight * float(values @ values)
+        )
 
     def transform(self, omega: Complex) -> tuple[Complex, Complex]:
         inverse: Any = 1 / (omega[:, None] - self.positions)

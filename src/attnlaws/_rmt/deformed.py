@@ -1,7 +1,7 @@
 """The spectrum of S + noise·Z, where Z is a GOE matrix that fills [−2, 2]."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Deformed:
 
     law: Law
     noise: float
+    _paths: dict[float, tuple[Path, Complex, Complex]] = field(default_factory=dict, compare=False)
 
     def tail(self, cut: float, shift: float | None = None) -> Tail:
         """Integrate over x > cut; `shift` defaults to the cut.
@@ -55,9 +56,7 @@ class Deformed:
         if cut > self.law.top + 2 * self.noise:
             return Tail(0.0, 0.0, 0.0, 0.0)
         a = self.noise**2
-        start = self.law.subordinate(cut, self.noise)
-        path = self._path(start, max(self.law.top, start.real) + self.law.top + 4 * self.noise)
-        g, slope = self.law.transform(path.nodes)
+        path, g, slope = self._upwards(cut)
         w = path.nodes - cut
         r = w + a * g
         term = path.weights * g
@@ -74,6 +73,27 @@ class Deformed:
             float(max(second + 2 * jump * first + jump**2 * mass, 0)),
             float(max(hilbert + jump * level, 0)),
         )
+
+    def ramp_on(self, atoms: Real, cut: float, shift: float) -> Real:
+        """Return vᵀf(S + noise·Z)v for eigenvectors v of S, where f is x − shift above the cut.
+
+        An eigenvector with the eigenvalue t has the local transform 1/(ω − t) in place of G.
+        """
+        if cut == -np.inf:
+            return atoms - shift
+        if cut > self.law.top + 2 * self.noise:
+            return 0 * atoms
+        (path, g, slope), a = self._upwards(cut), self.noise**2
+        term = path.weights * (path.nodes + a * g - shift) * (1 + a * slope)
+        return np.maximum(-(1 / (path.nodes - atoms[:, None]) @ term).imag / np.pi, 0)
+
+    def _upwards(self, cut: float) -> tuple[Path, Complex, Complex]:
+        """Return the path from a cut to beyond the top edge, with g and its derivative on it."""
+        if cut not in self._paths:
+            start = self.law.subordinate(cut, self.noise)
+            path = self._path(start, max(self.law.top, start.real) + self.law.top + 4 * self.noise)
+            self._paths[cut] = path, *self.law.transform(path.nodes)
+        return self._paths[cut]
 
     def head(self, cut: float, shift: float) -> Tail:
         """Integrate over x < cut. For a cut near 0 this stays accurate however small the noise."""

@@ -67,6 +67,12 @@ class Wishart(Law):
         turns = np.arctan2(below, g.real) + k * k * np.arctan2(below, k - g.real)
         return np.asarray(((omega * g).imag + turns) / np.pi)
 
+    def quantiles(self, mass_above: Real) -> Real:
+        """Return the points that have the given fractions of the spectrum above them."""
+        x = edge_spaced(self.top, self.bottom, 2049)
+        masses = np.append(self.angle(x[:-1].astype(complex)), min(self.rank_ratio, 1))
+        return np.interp(mass_above, masses, x, right=0.0)
+
     def power(self, mass: float) -> float:
         # With x = (top + bottom)/2 + 2 cos θ, x² times the density is 2k·x·sin²θ dθ/π.
         angles = np.linspace(0, np.pi, 2049)

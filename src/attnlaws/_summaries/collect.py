@@ -17,7 +17,13 @@ from attnlaws._store.layout import Store
 
 #: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
 CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
-_ONLY_IN_RUN_FILES = ("scales", "scaled_target_error", "mode_signal", "target_eigenvalues")
+_ONLY_IN_RUN_FILES = (
+    "scales",
+    "scaled_target_error",
+    "mode_signal",
+    "mode_projections",
+    "target_eigenvalues",
+)
 _SHARED_SETTINGS = ("name", "model", "description", "digest", "config")
 
 
@@ -72,7 +78,7 @@ def _gather(store: Store, model: Model, study: dict[str, Any]) -> Table:
 
     table = {axis: Variable((axis,), np.array(values)) for axis, values in axes.items()}
     points = np.array(study["points"], object).reshape(*sizes.values() or [()])
-    table["settings"] = Variable(tuple(sizes), points, "a point's problem and training, as JSON")
+    table["settings"] = Variable(tuple(sizes), points, "a point's settings, as JSON")
     table |= theory.table("theory_") | simulations.table()
     if repeats:
         table["repeat"] = Variable(("repeat",), np.arange(repeats))

@@ -7,12 +7,18 @@ from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import stdtrit
 
+from attnlaws._core.arrays import Mask, Real
 from attnlaws._core.results import Quantity, Result, Table, Variable
 from attnlaws._core.stacking import Stack
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.theory.regimes import is_emerging, law_exponent
 from attnlaws._scaling.fit import fit_curve
 from attnlaws._scaling.results import CurveFit
 from attnlaws._store import files
+
+_LEAST_SEEDS = 3
 
 
 class Window(Result):
@@ -30,6 +36,9 @@ class WindowFit(Result):
     left_out: Annotated[
         int, Quantity("runs in the window that failed, did not converge or were not positive")
     ]
+    exponent_uncertainty: Annotated[
+        float | None, Quantity("standard error from the scatter between seeds")
+    ] = None
 
 
 def fit_study(summary: xr.Dataset, output: Path) -> None:
@@ -44,33 +53,86 @@ def fit_study(summary: xr.Dataset, output: Path) -> None:
     files.write(output, table | stack.table(), settings)
 
 
+def _window(line: xr.Dataset, name: str) -> tuple[Mask, float]:
+    """Return the points of a window, and its law. Both come from the theory's modes alone."""
+    inside = np.full(line["settings"].size, name == "all")
+    if name == "all" or "theory_regime" not in line:
+        return inside, math.nan
+    regimes, law = line["theory_regime"].values, math.nan
+    for i in np.flatnonzero(regimes != ""):
+        problem = AttentionProblem(**json.loads(str(line["settings"].values[i]))["problem"])
+        count, rank = line["theory_recovered_modes"][i], line["theory_rank_fraction"][i]
+        emerging = is_emerging(float(count), float(rank) * problem.dim, problem.dim)
+        inside[i] = emerging if name == "emerging" else regimes[i] == name
+        if inside[i] and math.isnan(law):
+            law = law_exponent(name, problem.target.decay_exponent() or math.nan) or math.nan
+    return inside, law
+
+
+def _converged(line: xr.Dataset, name: str, prefix: str) -> Real:
+    """Return a quantity with shape (x, repeats), and NaN where it did not converge."""
+    good = line[f"{prefix}status"].values.reshape(line["settings"].size, -1) == "converged"
+    if prefix + name not in line:
+        return np.full(good.shape, np.nan)
+    return np.where(good, line[prefix + name].values.reshape(good.shape), np.nan)
+
+
+def _means(runs: Real) -> Real:
+    return np.asarray(np.nansum(runs, axis=1) / np.maximum(np.isfinite(runs).sum(axis=1), 1))
+
+
 def _fit_line(line: xr.Dataset, x_axis: str, fit: dict[str, Any]) -> Table:
-    x = line[x_axis].values.astype(float)
-    inside, law = x > 0, math.nan
-    if fit["window"] != "all":
-        inside &= np.asarray(line.get("theory_regime", "")) == fit["window"]
-        law = float(line["theory_law_exponent"][inside][0]) if inside.any() else law
+    x, (inside, law) = line[x_axis].values.astype(float), _window(line, fit["window"])
+    inside &= x > 0
     low, high = (x[inside].min(), x[inside].max()) if inside.any() else (math.nan, math.nan)
     table = Window(law_exponent=law, window_low=low, window_high=high).table()
-    means, counts, started = {}, {}, {}
-    for prefix in ("theory_", ""):
-        if f"{prefix}status" in line:
-            status = line[f"{prefix}status"].values.reshape(x.size, -1)
-            missing = np.full(status.shape, np.nan)
-            values = np.reshape(
-                np.asarray(line.get(prefix + fit["quantity"], missing)), status.shape
-            )
-            good = (status == "converged") & inside[:, None]
-            counts[prefix], started[prefix] = good.sum(axis=1), (status[inside] != "not run").sum()
-            means[prefix] = np.where(good, values, 0).sum(axis=1) / np.maximum(counts[prefix], 1)
-    common = np.all(
-        [inside, *(mean > 0 for prefix, mean in means.items() if started[prefix])], axis=0
-    )
-    for prefix, mean in means.items():
-        used = common & (mean > 0)
+    prefixes = [prefix for prefix in ("theory_", "") if f"{prefix}status" in line]
+    started = {p: int((line[f"{p}status"].values[inside] != "not run").sum()) for p in prefixes}
+    values = {prefix: _converged(line, fit["quantity"], prefix) for prefix in prefixes}
+    common = np.all([inside, *(_means(values[p]) > 0 for p in prefixes if started[p])], axis=0)
+    for prefix, runs in values.items():
+        used = common & (_means(runs) > 0)
         result = WindowFit(
-            fit=fit_curve(x[used], mean[used], fit["shape"]),
-            left_out=int(started[prefix] - counts[prefix][used].sum()),
+            fit=fit_curve(x[used], _means(runs[used]), fit["shape"]),
+            left_out=started[prefix] - int(np.isfinite(runs[used]).sum()),
         )
+        if not prefix:
+            result = _with_seed_interval(result, x[used], runs[used], fit["shape"])
+        if fit["shape"] == "power_law" and "theory_error_floor" in line and used.any():
+            result = _without_impossible_floor(
+                result, line.isel({x_axis: used}), fit["quantity"], prefix
+            )
         table |= {prefix + name: variable for name, variable in result.table().items()}
     return table
+
+
+def _with_seed_interval(result: WindowFit, x: Real, runs: Real, shape: str) -> WindowFit:
+    """A seed's points share their data, so whole seeds are left out in turn: a jackknife."""
+    runs = runs[:, np.isfinite(runs).any(axis=0)]
+    if (seeds := runs.shape[1]) < _LEAST_SEEDS or not result.fit.identified:
+        return result.replace(exponent_uncertainty=math.nan)
+    means = [_means(np.delete(runs, seed, axis=1)) for seed in range(seeds)]
+    exponents = np.array([fit_curve(x[y > 0], y[y > 0], shape).exponent for y in means])
+    if math.isnan(error := float(exponents.std() * (seeds - 1) ** 0.5)):
+        fit = CurveFit(points=x.size, reason="it is lost when one seed is left out")
+    else:
+        exponent, reach = result.fit.exponent, error * stdtrit(seeds - 1, 0.975)
+        fit = result.fit.replace(exponent_low=exponent - reach, exponent_high=exponent + reach)
+    return result.replace(fit=fit, exponent_uncertainty=error)
+
+
+def _without_impossible_floor(
+    result: WindowFit, line: xr.Dataset, name: str, prefix: str
+) -> WindowFit:
+    """No number of samples beats the irreducible error, so a law with a lower floor is rejected."""
+    if name != "test_error" or not result.fit.identified:
+        return result
+    floors = _converged(line, "error_floor", prefix)
+    least = float(_means(floors).min()) - 3 * float(np.nanstd(floors)) / floors.shape[1] ** 0.5
+    if result.fit.floor >= 0.99 * least:
+        return result
+    reason = (
+        f"this shape puts the floor under the irreducible error, {np.nanmean(floors):.3g}; "
+        "fit excess_error with the shape plain"
+    )
+    return result.replace(fit=CurveFit(points=result.fit.points, reason=reason, rejected=True))

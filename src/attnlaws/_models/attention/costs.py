@@ -1,6 +1,7 @@
 """Rough estimates of what a run takes."""
 
-from attnlaws._models.attention.methods import Training
+from attnlaws._models.attention.methods import TheoryOptions, Training
+from attnlaws._models.attention.modes import strong_modes
 from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay, sample_count
 from attnlaws._models.base import STORED_MODES, Cost
 
@@ -30,7 +31,8 @@ def simulation_cost(problem: AttentionProblem, training: Training) -> Cost:
     )
 
 
-def theory_cost(problem: AttentionProblem) -> Cost:
+def theory_cost(problem: AttentionProblem, options: TheoryOptions) -> Cost:
     """Estimate one theory point."""
     seconds = 0.04 * problem.tokens * (4 if problem.weight_decay == "optimal" else 1)
+    seconds *= 4 if strong_modes(problem, options.strong_modes).count else 1
     return Cost(seconds, 1e8 + 50.0 * problem.dim, 0, 4e4 + 16 * min(problem.dim, STORED_MODES))

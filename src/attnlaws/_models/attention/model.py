@@ -7,6 +7,7 @@ from attnlaws._core.arrays import Real
 from attnlaws._models.attention import costs
 from attnlaws._models.attention.data import draw_data, draw_target
 from attnlaws._models.attention.methods import TheoryOptions, Training
+from attnlaws._models.attention.modes import Choice, strong_modes
 from attnlaws._models.attention.problem import AttentionProblem, check_trainable, coordinates
 from attnlaws._models.attention.results import (
     Data,
@@ -23,12 +24,12 @@ from attnlaws._models.base import STORED_MODES, Cost, Model, Progress
 AMP_STEPS = 16
 
 
-def _resolved(problem: AttentionProblem) -> AttentionProblem:
+def _resolved(problem: AttentionProblem, choice: Choice = "auto") -> AttentionProblem:
     if problem.weight_decay != "optimal":
         return problem
     from attnlaws._models.attention.theory.search import resolve_decay
 
-    return resolve_decay(problem)
+    return resolve_decay(problem, choice)
 
 
 class Attention(Model):
@@ -44,7 +45,7 @@ class Attention(Model):
     prediction = Prediction
     comparison = Split
     # "tuning" is the theory's choice of an optimal decay, at which training then runs.
-    revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 1, "tuning": 1}
+    revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 2, "tuning": 1}
     not_in_data = frozenset(
         {"weight_decay", "weight_decay_exponent", "parametrization", "width_ratio"}
         | {"inverse_temperature", "task"}
@@ -60,11 +61,20 @@ class Attention(Model):
         check_trainable(problem)
 
     def training_revisions(self, problem: AttentionProblem) -> list[Any]:
-        tuning = [self.revisions["tuning"]] if problem.weight_decay == "optimal" else []
+        tuned = problem.weight_decay == "optimal"
+        tuning = [self._revision("tuning", problem)] if tuned else []
         return super().training_revisions(problem) + tuning
 
+    def measuring_revision(self, problem: AttentionProblem) -> Any:
+        return self._revision("spectrum", problem)
+
+    def _revision(self, stage: str, problem: AttentionProblem) -> Any:
+        """Strong modes change the best decay and the measured floor, but only where there are any."""
+        count = strong_modes(problem).count
+        return [self.revisions[stage], count] if count else self.revisions[stage]
+
     def theory_identity(self, problem: AttentionProblem, options: TheoryOptions) -> list[Any]:
-        return [options.amp_steps]
+        return [options.amp_steps, strong_modes(problem, options.strong_modes).count]
 
     def options_beside(self, trainings: Sequence[Training]) -> dict[str, Any]:
         return {"amp_steps": AMP_STEPS} if any(t.solver == "amp" for t in trainings) else {}
@@ -73,7 +83,7 @@ class Attention(Model):
         return costs.simulation_cost(problem, training)
 
     def theory_cost(self, problem: AttentionProblem, options: TheoryOptions) -> Cost:
-        return costs.theory_cost(problem)
+        return costs.theory_cost(problem, options)
 
     def generate(self, problem: AttentionProblem, seed: int) -> Data:
         return draw_data(problem, seed)
@@ -100,14 +110,15 @@ class Attention(Model):
     def theory(self, problem: AttentionProblem, options: TheoryOptions, modes: int) -> Prediction:
         from attnlaws._models.attention.theory.predict import predict
 
-        return predict(_resolved(problem), modes, options.amp_steps)
+        return predict(_resolved(problem, options.strong_modes), options, modes)
 
     def curve(
         self, problems: Sequence[AttentionProblem], options: TheoryOptions, positions: Real
     ) -> Iterator[Prediction]:
         from attnlaws._models.attention.theory.curve import predict_curve
 
-        return predict_curve(map(_resolved, problems), positions, STORED_MODES, options.amp_steps)
+        resolved = (_resolved(problem, options.strong_modes) for problem in problems)
+        return predict_curve(resolved, options, positions, STORED_MODES)
 
     def compare(self, measurement: Measurement, prediction: Prediction) -> Split | None:
         if prediction.split is None or not prediction.point.converged:
@@ -124,12 +135,12 @@ class Attention(Model):
         close = point.competing_minima and point.residual < 0.05 and certain
         return "competing minima" if close else "not converged"
 
-    def thresholds(self, problem: AttentionProblem) -> Thresholds:
+    def thresholds(self, problem: AttentionProblem, options: TheoryOptions) -> Thresholds:
         from attnlaws._models.attention.theory import search, thresholds
 
         return Thresholds(
             interpolation=thresholds.interpolation(problem),
             recovery=thresholds.recovery(problem),
             bayes_recovery=thresholds.bayes_recovery(problem),
-            emergence=search.emergence(problem),
+            emergence=search.emergence(problem, options.strong_modes),
         )

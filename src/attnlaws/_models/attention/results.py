@@ -4,10 +4,14 @@ from typing import Annotated
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import Converged, Quantity, Residual, Result
-from attnlaws._models.quantities import Bulk, Eigenvalues
+from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
 
 #: How many of the top modes are followed one by one.
 LEADING_MODES = 16
+_UNFINISHED = (
+    "training stopped before it converged, so rank_fraction is only a guess at the minimiser's, "
+    "and may differ widely from the rank of this matrix"
+)
 
 DecayUsed = Annotated[float, Quantity("λ after tuning or scaling with α")]
 MatrixErrorCurve = Annotated[Real, Quantity("matrix error after each step", ("step",))]
@@ -28,7 +32,7 @@ class Errors(Result):
 
     test_error: Annotated[float, Quantity("mean loss on fresh noisy labels")]
     clean_test_error: Annotated[float, Quantity("mean loss on fresh labels without noise")]
-    error_floor: Annotated[float, Quantity("test error of the best multiple of the target")]
+    error_floor: Annotated[float, Quantity("test error of the best rescaled target")]
     excess_error: Annotated[float, Quantity("test error above the floor")]
     test_error_uncertainty: Annotated[
         float, Quantity("standard error from quadrature or from the test set")
@@ -84,10 +88,10 @@ class Trained(Result):
 
 
 class ScaledTarget(Result):
-    """The test error of multiples of the target, on a run's own test set."""
+    """The test error of multiples of the rescaled target, taken with m = Q₀, on a run's test set."""
 
-    scales: Annotated[Real, Quantity("multiples c of the target", ("scale",))]
-    scaled_target_error: Annotated[Real, Quantity("test error of S = c·S₀", ("scale",))]
+    scales: Annotated[Real, Quantity("multiples c of the best rescaled target", ("scale",))]
+    scaled_target_error: Annotated[Real, Quantity("test error of each multiple", ("scale",))]
 
 
 class Measurement(Result):
@@ -101,6 +105,18 @@ class Measurement(Result):
     mode_signal: Annotated[Real, Quantity("ξ = vᵀS₀v for each eigenvector v of S", ("mode",))]
     scaled: ScaledTarget
     modes: Modes | None = None
+    mode_projections: Annotated[
+        Real | None,
+        Quantity(
+            "squared overlap of each eigenvector and top target mode", ("mode", "leading_mode")
+        ),
+    ] = None
+    caveat: Caveat | None = None
+
+    def __post_init__(self) -> None:
+        """The caveat follows from the rest, so that files which were stored without one get it too."""
+        reasons = [] if self.descent.converged else [_UNFINISHED]
+        object.__setattr__(self, "caveat", Caveat.because(reasons))
 
 
 class FixedPoint(Result):
@@ -118,6 +134,12 @@ class FixedPoint(Result):
     competing_minima: Annotated[
         bool, Quantity("whether that share makes the prediction approximate")
     ]
+    replicon: Annotated[
+        float | None,
+        Quantity("stability number; the global minimum is described while it is under 1"),
+    ] = None
+    strong_modes: Annotated[int, Quantity("top modes whose logits are not taken as Gaussian")]
+    mean_gain: Annotated[float, Quantity("η, averaged over the strong modes and the rest")]
 
 
 class Spectrum(Result):
@@ -126,9 +148,13 @@ class Spectrum(Result):
     eigenvalues: Eigenvalues
     bulk: Bulk
     critical_strength: Annotated[
-        float, Quantity("target eigenvalue above which a mode is recovered")
+        float, Quantity("strength for the learner above which a mode is recovered")
     ]
     modes: Modes | None = None
+    mode_ratios: Annotated[
+        Real | None,
+        Quantity("t/s, a mode's strength for the learner over its own", ("leading_mode",)),
+    ] = None
 
 
 class Regime(Result):
@@ -149,6 +175,7 @@ class Prediction(Result):
         float, Quantity("K, the modes that stand out of the noise and pass the threshold")
     ]
     point: FixedPoint
+    caveat: Caveat
     weight_decay_used: DecayUsed
     interpolation_threshold: Interpolation
     recovery_threshold: Recovery

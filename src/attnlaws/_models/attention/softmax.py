@@ -18,6 +18,8 @@ _LAST_STEP = 1e-5
 # Longer steps would jump between the basins of a loss that varies on the scale 1.
 _LONGEST_STEP = 1.0
 _MOST_STEPS = 200
+# This many samples stay in the cache.
+_CHUNK = 2**14
 
 
 class Proximal(NamedTuple):
@@ -25,6 +27,7 @@ class Proximal(NamedTuple):
 
     point: Real
     unfinished: int
+    effort: int  # Newton steps, summed over the samples
 
 
 class SoftmaxLoss:
@@ -116,13 +119,20 @@ class SoftmaxLoss:
         return _cholesky(lower, self.coordinates, precision)
 
     def proximal(self, labels: Real, centre: Real, variance: float, start: Real) -> Proximal:
-        """Descend from `start` by damped Newton steps, on all samples at once."""
-        result = start.copy()
+        """Descend from `start` by damped Newton steps, on many samples at once."""
+        cuts = [slice(first, first + _CHUNK) for first in range(0, start.shape[1], _CHUNK)]
+        parts = [self._descend(labels[..., c], centre[:, c], variance, start[:, c]) for c in cuts]
+        points, unfinished, effort = zip(*parts, strict=True)
+        return Proximal(np.hstack(points), sum(unfinished), sum(effort))
+
+    def _descend(self, labels: Real, centre: Real, variance: float, start: Real) -> Proximal:
+        result, effort = start.copy(), 0
         index: Any = np.arange(start.shape[1])
         u = start
         p = self.attention(u)
         level = self.objective(u, p, labels, centre, variance)
         for _ in range(_MOST_STEPS):
+            effort += index.size
             step = self.newton(p, labels, (centre - u) / variance, 1 / variance)
             length = np.sqrt(np.einsum("kn,kn->n", step, step))
             step *= _LONGEST_STEP / np.maximum(length, _LONGEST_STEP)
@@ -148,7 +158,7 @@ class SoftmaxLoss:
                 )
                 worse = worse[level[worse] > ceiling[worse]]
         result[:, index] = u
-        return Proximal(result, index.size)
+        return Proximal(result, index.size, effort)
 
     def objective(self, u: Real, p: Real, labels: Real, centre: Real, variance: float) -> Real:
         """Return what the proximal map minimises, given the attention p at u."""

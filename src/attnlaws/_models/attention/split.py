@@ -11,7 +11,7 @@ TERMS = tuple(Split.quantities())
 
 
 def share_excess(over: float, under: float, approx: float, errors: Errors, scaled: float) -> Split:
-    """Turn three parts of ‖S/η − S₀‖²/d into parts of the test error; `scaled` is that of ηS₀."""
+    """Turn three parts of ‖S/η − T‖²/d into parts of the test error; `scaled` is e(η̄)."""
     per_unit = (errors.test_error - scaled) / (over + under + approx)
     return Split(
         overfitting=over * per_unit,
@@ -22,18 +22,24 @@ def share_excess(over: float, under: float, approx: float, errors: Errors, scale
 
 
 def scaled_error(known: ScaledTarget, scale: float) -> float:
-    """Interpolate a run's test errors of c·S₀ by a cubic through the four nearest values of c."""
+    """Interpolate a run's e(c) by a cubic through the four nearest values of c."""
     near = np.argsort(np.abs(known.scales - scale))[:4]
     return float(np.polyfit(known.scales[near] - scale, known.scaled_target_error[near], 3)[-1])
 
 
 def split_trained(run: Measurement, theory: Prediction) -> Split:
-    """Split a trained matrix's error along its own eigenvectors, with the theory's η and K."""
+    """Split a trained matrix's error along its own eigenvectors, with the theory's η, K and T."""
     gain, dim = theory.point.gain, run.eigenvalues.size
     learned, signal, target = run.eigenvalues / gain, run.mode_signal, run.target_eigenvalues
+    if (ratios := theory.spectrum.mode_ratios) is not None and run.mode_projections is not None:
+        change = (ratios - 1) * target[: ratios.size]  # from S₀ to T
+        signal = signal + run.mode_projections @ change
+        target = target + np.pad(change, (0, dim - change.size))
     top = slice(round(theory.recovered_modes))
     bulk = slice(top.stop, round(run.minimiser.rank_fraction * dim))
     terms = learned**2 - 2 * learned * signal + target**2
     over, approx = np.sum((learned - signal)[bulk] ** 2), terms[top].sum()
     under = terms.sum() - over - approx
-    return share_excess(over, under, approx, run.errors, scaled_error(run.scaled, gain))
+    return share_excess(
+        over, under, approx, run.errors, scaled_error(run.scaled, theory.point.mean_gain)
+    )

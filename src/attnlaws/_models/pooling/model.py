@@ -30,13 +30,13 @@ class Pooling(Model):
     measurement = Measurement
     prediction = Prediction
     comparison = Comparison
-    revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 1}
+    revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 2}
     not_in_data = frozenset({"pooling", "subtract_mean", "ridge"})
     keeps_trained = False
     x_axes = ("signal", "samples", "vocabulary", "dim")
 
     def theory_identity(self, problem: PoolingProblem, options: TheoryOptions) -> list[Any]:
-        return [0]  # The keys of stored points hold this.
+        return [0]
 
     def simulation_cost(self, problem: PoolingProblem, training: Sampling) -> Cost:
         d, vocabulary, length = problem.dim, problem.vocabulary, problem.length
@@ -82,7 +82,7 @@ class Pooling(Model):
         bias = np.linalg.norm(measurement.weights - prediction.weights)
         return Comparison(weight_distance=float(np.hypot(bias, measurement.weight_scatter)))
 
-    def thresholds(self, problem: PoolingProblem) -> Thresholds:
+    def thresholds(self, problem: PoolingProblem, options: TheoryOptions) -> Thresholds:
         from attnlaws._models.pooling.theory import Spikes
 
         return Spikes.of(problem).thresholds()

@@ -17,6 +17,8 @@ from attnlaws._models.pooling.weights import LONGEST_EXACT, harmonic, optimal, o
 #: A vocabulary up to this size may have all its token products tabulated, in at most 600 MB.
 _LARGEST_GRAM = 12_000
 _CHUNK_VALUES = 2**22
+#: Up to this relative variance of the attention weights, the spectrum moves by a few per cent.
+_STEADY = 0.1
 _TOO_SHORT = "harmonic weights and the strict mask need a length of at least 2"
 
 
@@ -31,7 +33,7 @@ class _Fixed:
         """Return each sequence's weights, with shape (samples, T)."""
         return np.broadcast_to(self.limit(positions, tokens.shape[1]), tokens.shape)
 
-    def caveats(self, positions: Positions, length: int) -> list[str]:
+    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
         """Say why the limit may not be what the pooling's name promises."""
         return []
 
@@ -53,7 +55,7 @@ class NamedWeights(_Fixed):
     def limit(self, positions: Positions, length: int) -> Real:
         return _named(self.name, positions, length).copy()
 
-    def caveats(self, positions: Positions, length: int) -> list[str]:
+    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
         searched = self.name == "optimal_nonnegative" and length > LONGEST_EXACT
         if searched and positions.matrix(length).min() < 0:
             return ["these non-negative weights are the best found, not proved optimal"]
@@ -131,8 +133,17 @@ class CausalAttention(Settings):
             weights[first : first + size] = (row_shares[:, None] @ scores)[:, 0]
         return weights
 
-    def caveats(self, positions: Positions, length: int) -> list[str]:
-        return []
+    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
+        # A score has the variance τ²/d, and a repeated token takes up to e^τ shares of its row.
+        scatter = self.scale**2 / dim
+        repeats = min(math.expm1(abs(self.scale)), length / 2) / vocabulary
+        if scatter + repeats <= _STEADY:
+            return []
+        return [
+            f"at scale {self.scale:g} each sequence has weights of its own (τ²/d = {scatter:.2g}, and "
+            f"repeated tokens take {repeats:.1%} of a row), but the theory uses their limit, "
+            "so the real spectrum is wider"
+        ]
 
     def cost(self, dim: int, vocabulary: int, length: int, tokens: int) -> tuple[float, float]:
         seconds = 1e-8 * tokens * length + 3e-11 * dim * min(vocabulary**2, 4 * tokens * length)

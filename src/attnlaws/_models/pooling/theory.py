@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from attnlaws._core.arrays import Real
 from attnlaws._models.pooling.problem import PoolingProblem
 from attnlaws._models.pooling.results import Prediction, Thresholds
-from attnlaws._models.quantities import Bulk, Caveat
+from attnlaws._models.quantities import LEAST_DIM, Bulk, Caveat
 from attnlaws._rmt.product import ProductLaw
 
 _MARGIN_VALUES = 2**14
@@ -115,7 +115,11 @@ def predict(problem: PoolingProblem, modes: int) -> Prediction:
 def _caveat(spikes: Spikes) -> Caveat:
     """Say why the formulas for S, which are exact for Gaussian sequences, may be off here."""
     problem, w, law = spikes.problem, spikes.weights, spikes.law
-    reasons = []
+    reasons, sizes = [], (problem.dim, problem.vocabulary, problem.samples)
+    if min(sizes) < LEAST_DIM:
+        reasons.append(
+            f"d, V and N are {sizes}, too small for a limit that needs about {LEAST_DIM} of each"
+        )
     if (concentration := np.sum(w**4) / (w @ w) ** 2) > 1 / 3 + 1e-9:
         reasons.append(
             f"the weights rest on few positions (Σw⁴/‖w‖⁴ = {concentration:.2f} > 1/3), so heavily "
@@ -124,7 +128,7 @@ def _caveat(spikes: Spikes) -> Caveat:
     used = 1 - math.exp(-np.count_nonzero(w) * problem.samples / problem.vocabulary)
     if 1 - used / law.first > law.atom + 0.01:
         reasons.append(f"only {used:.0%} of the tokens occur, which lowers the rank of S")
-    return Caveat.because(reasons + problem.pooler.caveats(problem.positions, problem.length))
+    return Caveat.because(reasons + problem.pooler.caveats(problem.positions, w.size, *sizes[:2]))
 
 
 def _classification_error(spikes: Spikes, agreement: Real) -> float:

@@ -1,5 +1,7 @@
 """The claims of arXiv 2509.24914."""
 
+import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -14,11 +16,18 @@ from attnlaws._report.claims.evidence import (
     above,
     alike,
     below,
+    in_the_limit,
     near,
 )
+from attnlaws._scaling.extrapolation import LEAST_SIZES
 
 PAPER, DERIVED = "arXiv 2509.24914", "arXiv 2509.24914; exact form derived here"
 SAMPLING = "3 s.e. + 5%", "sampling error, and the 2–4% bias known at d = 100"
+IN_THE_LIMIT = (
+    "3 s.e. + 5%; with three sizes, 3 s.e. + 2% after extrapolating in 1/d",
+    SAMPLING[1] + ", which extrapolation removes",
+)
+STRONG = "arXiv 2509.24914, with the strong-mode correction derived here"
 
 
 def _points(evidence: Evidence, kind: str | None = None, **settings: object) -> list[Point]:
@@ -29,6 +38,7 @@ def _points(evidence: Evidence, kind: str | None = None, **settings: object) -> 
         if kind in (None, point.problem["target"]["kind"])
         and settings.items() <= point.problem.items()
         and not point.theory("competing_minima")
+        and "strong_modes" not in point.options
     ]
 
 
@@ -36,17 +46,39 @@ def _agreement(point: Point, name: str) -> Check:
     return near(point.place, point.theory(name), point.runs(name), 0.05 * abs(point.theory(name)))
 
 
+def _agreements(points: list[Point], name: str) -> Iterator[Check]:
+    """The theory is a limit. Where it is one number at three sizes, it is tested as a limit."""
+    families = defaultdict(list)
+    for point in points:
+        settings = [point.problem | {"dim": 0}, point.training, point.seed]
+        families[json.dumps(settings) if not point.theory("strong_modes") else point.place].append(
+            point
+        )
+    for family in families.values():
+        if len(family) >= LEAST_SIZES and all(point.theory(name) for point in family):
+            yield in_the_limit(family, name, 0.02)
+        else:
+            yield from (_agreement(point, name) for point in family)
+
+
 def _agrees(name: str, kind: str, **settings: object) -> Callable[[Evidence], Iterator[Check]]:
-    return lambda evidence: (
-        _agreement(point, name) for point in _points(evidence, kind, **settings)
-    )
+    return lambda evidence: _agreements(_points(evidence, kind, **settings), name)
+
+
+def _gaussian(evidence: Evidence) -> Iterator[Check]:
+    for point in evidence.points("attention"):
+        if (
+            point.options.get("strong_modes") == 0
+            and point.problem["target"]["kind"] == "power_law"
+        ):
+            yield _agreement(point, "test_error")
 
 
 def _competing(evidence: Evidence) -> Iterator[Check]:
     return (
         _agreement(p, "test_error")
         for p in evidence.points("attention")
-        if p.theory("competing_minima")
+        if p.theory("competing_minima") and "strong_modes" not in p.options
     )
 
 
@@ -102,13 +134,12 @@ def _recovery(evidence: Evidence) -> Iterator[Check]:
 
 
 def _adam(evidence: Evidence) -> Iterator[Check]:
-    for point in _points(evidence, "wishart"):
-        if point.training["solver"] == "adam":
-            status = point.values["status"][point.values["status"] != "not run"]
-            yield below(
-                f"{point.place}, unconverged runs", float(np.sum(status != "converged")), 0.5
-            )
-            yield from (_agreement(point, name) for name in ("overlap", "second_moment"))
+    points = [point for point in _points(evidence, "wishart") if point.training["solver"] == "adam"]
+    for point in points:
+        status = point.values["status"][point.values["status"] != "not run"]
+        yield below(f"{point.place}, unconverged runs", float(np.sum(status != "converged")), 0.5)
+    for name in ("overlap", "second_moment"):
+        yield from _agreements(points, name)
 
 
 def _solvers(evidence: Evidence) -> Iterator[Check]:
@@ -173,6 +204,17 @@ def _exponents(evidence: Evidence, windows: tuple[str, ...], slack: float) -> It
             yield near(place, float(result["law_exponent"]), result["theory_exponent"], slack)
 
 
+def _trained_exponents(evidence: Evidence) -> Iterator[Check]:
+    """For γ < 1 the slope is still far from its law at any d that can be trained."""
+    for place, problem, fit, result in evidence.fits:
+        wanted = fit == {"quantity": "excess_error", "shape": "plain", "window": "emerging"}
+        along = (
+            problem["weight_decay_exponent"] == 0.5 and problem["target"].get("exponent", 0) >= 1
+        )
+        if wanted and along and problem["dim"] >= 300 and result.get("points", 0) > 2:
+            yield near(place, float(result["law_exponent"]), result["exponent"], 0.04)
+
+
 def _law(statement: str, slack: float, *windows: str) -> Claim:
     origin = "the drift of the local slope in a finite window; tested on the theory at d = 10⁶"
     return Claim(
@@ -184,21 +226,34 @@ CLAIMS = (
     Claim(
         "The test error is the predicted one (Wishart targets)",
         PAPER,
-        *SAMPLING,
+        *IN_THE_LIMIT,
         _agrees("test_error", "wishart"),
     ),
     Claim("The same where minima compete", PAPER, *SAMPLING, _competing),
-    Claim("The same for power-law targets", PAPER, *SAMPLING, _agrees("test_error", "power_law")),
+    Claim("The same for power-law targets", STRONG, *SAMPLING, _agrees("test_error", "power_law")),
+    Claim(
+        "The same for power-law targets, by the Gaussian theory alone",
+        PAPER,
+        *SAMPLING,
+        _gaussian,
+        "the top modes keep the logits non-Gaussian at every d, so this theory is too low",
+    ),
+    Claim(
+        "The excess error is the predicted one (power-law targets)",
+        STRONG,
+        *SAMPLING,
+        _agrees("excess_error", "power_law"),
+    ),
     Claim(
         "The matrix error is the predicted one (power-law targets)",
-        PAPER,
+        STRONG,
         *SAMPLING,
         _agrees("matrix_error", "power_law"),
     ),
     Claim(
         "The train loss is the predicted one (Wishart targets)",
         PAPER,
-        *SAMPLING,
+        *IN_THE_LIMIT,
         _agrees("train_loss", "wishart"),
     ),
     Claim(
@@ -211,7 +266,7 @@ CLAIMS = (
     Claim(
         "The rank collapses to the predicted fraction",
         PAPER,
-        *SAMPLING,
+        *IN_THE_LIMIT,
         _agrees("rank_fraction", "wishart", parametrization="factorized"),
     ),
     Claim(
@@ -221,7 +276,7 @@ CLAIMS = (
         "a typical run leaves it empty",
         _gap,
     ),
-    Claim("The top three outliers lie where predicted", PAPER, *SAMPLING, _outliers),
+    Claim("The top three outliers lie where predicted", STRONG, *SAMPLING, _outliers),
     Claim(
         "Labels are fitted only below the interpolation threshold",
         PAPER,
@@ -236,7 +291,7 @@ CLAIMS = (
         "1% of the target's power; finite d and λ round the threshold",
         _recovery,
     ),
-    Claim("Adam converges, to the predicted m and q", PAPER, *SAMPLING, _adam),
+    Claim("Adam converges, to the predicted m and q", PAPER, *IN_THE_LIMIT, _adam),
     Claim(
         "Adam, L-BFGS and message passing reach one objective",
         PAPER,
@@ -261,10 +316,17 @@ CLAIMS = (
     ),
     Claim(
         "Modes are recovered one by one, at the predicted n",
-        PAPER,
+        STRONG,
         "their number within 3 s.e. + 5% + 1",
         "as above, and a count is a whole number",
         _sequential,
+    ),
+    Claim(
+        "Trained along λ ∝ √α, the exponent is 1 − 1/(2γ)",
+        PAPER,
+        "± 0.04",
+        "the drift of the local slope at d = 300, for γ ≥ 1",
+        _trained_exponents,
     ),
     _law("Along λ ∝ √α the exponent is 1 − 1/(2γ)", 0.03, "balanced"),
     _law("At a large fixed λ the exponent is 2 − 1/γ", 0.07, "overregularised"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import USABLE, Arrays
+from attnlaws._scaling.extrapolation import extrapolate
 
 #: The tolerances were set for points of at least this size, so smaller ones test nothing.
 LEAST_DIM = {"attention": 100, "pooling": 600}
@@ -26,6 +27,8 @@ class Point:
     training: dict[str, Any]
     values: Arrays
     seed: int
+    #: The theory's options that are not at their default.
+    options: dict[str, Any]
 
     def theory(self, name: str) -> Any:
         """Return a prediction, without a summary's padding."""
@@ -57,6 +60,16 @@ def near(place: str, predicted: float, runs: Any, slack: float) -> Check:
     return Check(place, f"{predicted:.4g}", float(values.mean()), float(miss))
 
 
+def in_the_limit(family: list[Point], name: str, slack: float) -> Check:
+    """Extrapolate measurement over prediction in 1/d, and check it against 1 as `near` does."""
+    family = sorted(family, key=lambda point: point.problem["dim"])
+    dims, predicted = [point.problem["dim"] for point in family], float(family[-1].theory(name))
+    limit = extrapolate(dims, [point.runs(name) / point.theory(name) for point in family])
+    place = f"{family[0].place}; extrapolated from d = {', '.join(map(str, dims))}"
+    miss = abs(limit.value - 1) / (3 * limit.error + slack)
+    return Check(place, f"{predicted:.4g}", limit.value * predicted, miss)
+
+
 def below(place: str, measured: float, limit: float) -> Check:
     """Check an upper limit."""
     return Check(place, f"< {limit:.4g}", measured, measured / (limit + 1e-300))
@@ -71,7 +84,7 @@ class Evidence:
     """The large enough points and the fits of some studies."""
 
     def __init__(self) -> None:
-        self._points: dict[str, dict[str, Point]] = defaultdict(dict)
+        self._points: dict[str, dict[tuple[str, Any], Point]] = defaultdict(dict)
         #: Each fitted curve's place, its first point's problem, the study's `fit`, and the result.
         self.fits: list[tuple[str, dict[str, Any], dict[str, Any], Arrays]] = []
 
@@ -107,8 +120,17 @@ class Evidence:
                 values = {name: np.asarray(summary[name])[index] for name in names}
                 if values["theory_status"] in USABLE:
                     seed = settings["config"].get("seed", 0)
-                    found = Point(place(index), point["problem"], point["training"], values, seed)
-                    self._points[settings["model"]].setdefault(values["key"][0], found)
+                    options = point.get("theory", {})
+                    found = Point(
+                        place(index), point["problem"], point["training"], values, seed, options
+                    )
+                    self.take(settings["model"], found)
+
+    def take(self, model: str, point: Point) -> None:
+        """Keep a point, unless the same runs have already met the same theory."""
+        self._points[model].setdefault(
+            (point.values["key"][0], point.options.get("strong_modes")), point
+        )
 
     def points(self, model: str) -> list[Point]:
         """Return one model's points."""
@@ -141,6 +163,8 @@ class Claim(NamedTuple):
     tolerance: str
     origin: str
     checks: Callable[[Evidence], Iterable[Check]]
+    #: What is known to make it fail.
+    cause: str = ""
 
     def judge(self, evidence: Evidence) -> Row:
         """The claim holds only if every comparison passes."""

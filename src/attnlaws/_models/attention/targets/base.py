@@ -25,6 +25,21 @@ class Target(Settings, ABC):
     def rank_fraction(self, dim: int) -> float:
         """Return the rank over d."""
 
+    @abstractmethod
+    def typical_spectrum(self, dim: int) -> Real:
+        """Return the d eigenvalues of a typical draw, largest first."""
+
+    @abstractmethod
+    def concentration(self, dim: int) -> float:
+        """Return Σs⁴/(Σs²)², which is 1/r for r equal modes. The logits are Gaussian if it is small."""
+
+    def is_extensive(self) -> bool:
+        """Tell whether a fair share of all modes is about as strong as the top one.
+
+        Any concentration is then just one of several corrections of order 1/d.
+        """
+        return False
+
     def strengths(self, dim: int) -> Real | None:
         """Return the eigenvalues, largest first, if every draw has the same ones."""
         return None
@@ -54,8 +69,15 @@ class FixedSpectrum(Target):
     def strengths(self, dim: int) -> Real:
         return self.spectrum(dim)
 
+    def typical_spectrum(self, dim: int) -> Real:
+        return self.spectrum(dim)
+
+    def concentration(self, dim: int) -> float:
+        squares = self.spectrum(dim) ** 2
+        return float(np.sum((squares / squares.sum()) ** 2))
+
     def law(self, dim: int) -> Law:
-        return Atoms(self.spectrum(dim))
+        return Atoms.of(self.spectrum(dim))
 
     def draw(self, dim: int, rng: np.random.Generator) -> Real:
         basis = np.linalg.qr(rng.standard_normal((dim, dim)))[0]

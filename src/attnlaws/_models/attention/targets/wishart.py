@@ -27,6 +27,19 @@ class WishartTarget(Target):
     def rank_fraction(self, dim: int) -> float:
         return min(self.rank_ratio, 1.0)
 
+    def typical_spectrum(self, dim: int) -> Real:
+        """Quantiles of the law, scaled to the mean of Tr S₀²/d at this size."""
+        ratio = max(round(self.rank_ratio * dim), 1) / dim
+        values = Wishart(ratio).quantiles((np.arange(dim) + 0.5) / dim)
+        return np.asarray(values * np.sqrt((1 + ratio + 1 / dim) / np.mean(values**2)))
+
+    def concentration(self, dim: int) -> float:
+        k = self.rank_ratio
+        return min((k**3 + 6 * k**2 + 6 * k + 1) / (k * (1 + k) ** 2 * dim), 1)
+
+    def is_extensive(self) -> bool:
+        return self.rank_ratio > 0.1
+
     def memory(self, dim: int) -> float:
         return 8.0 * dim * dim * self.rank_ratio
 

@@ -6,37 +6,42 @@ from functools import lru_cache
 import numpy as np
 
 from attnlaws._core.arrays import Real
+from attnlaws._models.attention.methods import TheoryOptions
+from attnlaws._models.attention.modes import Choice
 from attnlaws._models.attention.problem import AttentionProblem, decay, without_sweep
 from attnlaws._models.attention.results import Errors, FixedPoint, Minimiser, Prediction, Regime
-from attnlaws._models.attention.split import share_excess
-from attnlaws._models.attention.students.base import Denoiser, Learned
 from attnlaws._models.attention.theory import thresholds
-from attnlaws._models.attention.theory.matrix import MatrixSide, penalty
+from attnlaws._models.attention.theory.caveats import caveat
+from attnlaws._models.attention.theory.equations import COMPETING_SHARE, NOWHERE, Equations
+from attnlaws._models.attention.theory.error_split import mean_gain, predicted_split
+from attnlaws._models.attention.theory.matrix import Logits, MatrixSide
+from attnlaws._models.attention.theory.output import Floor
 from attnlaws._models.attention.theory.regimes import law_exponent, regime
-from attnlaws._models.attention.theory.solver import COMPETING_SHARE, Solution, output_side, solve
+from attnlaws._models.attention.theory.solver import Solution, output_side, solve
 from attnlaws._models.attention.theory.spectrum import spectrum
-from attnlaws._rmt.deformed import Deformed
-from attnlaws._rmt.law import edge_spaced
+from attnlaws._models.attention.theory.stability import replicon
 
 
-def predict(problem: AttentionProblem, modes: int, amp_steps: int = 0) -> Prediction:
+def predict(problem: AttentionProblem, options: TheoryOptions, modes: int) -> Prediction:
     """Return the theory of a problem with a numeric decay, with its top `modes` eigenvalues."""
-    return observe(problem, solve(problem), modes, amp_steps)
+    return observe(problem, solve(problem, options.strong_modes), options, modes)
 
 
 def observe(
-    problem: AttentionProblem, solution: Solution, modes: int, amp_steps: int
+    problem: AttentionProblem, solution: Solution, options: TheoryOptions, modes: int
 ) -> Prediction:
     """Return the observables of a problem's fixed point."""
-    matrix, denoiser, learned = solution.matrix, solution.denoiser, solution.learned
-    noisy = Deformed(matrix.law, denoiser.noise)
-    errors, matrix_uncertainty = _errors(problem, solution)
-    above_noise = float(matrix.law.angle(np.array([denoiser.noise + 0j]))[0])
-    recovered = min(above_noise, learned.rank)
+    denoiser, estimate = solution.denoiser, solution.estimate
+    floor, point = (
+        _floor(without_sweep(problem), options.strong_modes),
+        _fixed_point(problem, solution),
+    )
+    errors, matrix_uncertainty = _errors(solution, floor.error)
+    above_noise = float(estimate.noisy.law.angle(np.array([denoiser.noise + 0j]))[0])
+    recovered = min(above_noise, estimate.learned.rank)
     split = scaling = None
-    if matrix.student.low_rank:
-        scaled = solution.output.scaled_target_error(denoiser.gain)
-        split = share_excess(*_matrix_error_parts(solution, noisy, recovered), errors, scaled)
+    if problem.student.low_rank:
+        split = predicted_split(solution, recovered, errors, floor)
         if (exponent := problem.target.decay_exponent()) is not None:
             name = regime(recovered * problem.dim, problem.dim, denoiser.noise, denoiser.shrinkage)
             scaling = Regime(regime=name, law_exponent=law_exponent(name, exponent))
@@ -44,30 +49,31 @@ def observe(
         errors=errors,
         minimiser=_minimiser(problem, solution),
         matrix_error_uncertainty=matrix_uncertainty,
-        spectrum=spectrum(problem, matrix, denoiser, noisy, modes),
+        spectrum=spectrum(problem, solution, modes),
         recovered_modes=recovered * problem.dim,
-        point=_fixed_point(solution),
+        point=point,
+        caveat=caveat(problem, solution, point.replicon),
         weight_decay_used=decay(problem),
         interpolation_threshold=thresholds.interpolation(problem),
         recovery_threshold=thresholds.recovery(problem),
         bayes_threshold=thresholds.bayes_recovery(problem),
         split=split,
         scaling=scaling,
-        matrix_error_curve=state_evolution(problem, amp_steps) if amp_steps else None,
+        matrix_error_curve=state_evolution(problem, options) if options.amp_steps else None,
     )
 
 
 @lru_cache(maxsize=64)
-def _floor(problem: AttentionProblem) -> float:
-    return output_side(problem).floor()
+def _floor(problem: AttentionProblem, choice: Choice) -> Floor:
+    return output_side(problem, MatrixSide.of(problem, choice)).floor()
 
 
-def _errors(problem: AttentionProblem, solution: Solution) -> tuple[Errors, float]:
+def _errors(solution: Solution, floor: float) -> tuple[Errors, float]:
     """Return the test errors, and the uncertainty of the matrix error."""
-    matrix, output, learned = solution.matrix, solution.output, solution.learned
-    test_error, floor = float(output.test_errors(learned).mean()), _floor(without_sweep(problem))
+    matrix, output, (learned, logits, *_) = solution.matrix, solution.output, solution.estimate
+    test_error = float(output.test_errors(logits).mean())
     by_block = [
-        (output.test_errors(block)[i], matrix.distance(block))
+        (output.test_errors(block.logits)[i], matrix.distance(block.learned))
         for i, block in enumerate(solution.by_block)
     ]
     # The blocks' mean differs from the solution only if Newton's method had a step left to take.
@@ -75,7 +81,7 @@ def _errors(problem: AttentionProblem, solution: Solution) -> tuple[Errors, floa
     uncertainty = np.hypot(np.std(by_block, axis=0, ddof=1) / len(by_block) ** 0.5, unfinished)
     errors = Errors(
         test_error=test_error,
-        clean_test_error=float(output.test_errors(learned, clean=True).mean()),
+        clean_test_error=float(output.test_errors(logits, clean=True).mean()),
         error_floor=floor,
         excess_error=test_error - floor,
         test_error_uncertainty=uncertainty[0],
@@ -84,7 +90,7 @@ def _errors(problem: AttentionProblem, solution: Solution) -> tuple[Errors, floa
 
 
 def _minimiser(problem: AttentionProblem, solution: Solution) -> Minimiser:
-    learned, power, train_loss = solution.learned, solution.matrix.law.second_moment, 0.0
+    learned, power, train_loss = solution.estimate.learned, solution.matrix.law.second_moment, 0.0
     if math.isfinite(solution.variance):
         cost = problem.student.cost(decay(problem), learned, power)
         train_loss = problem.sample_ratio * solution.output.fit_error() + cost
@@ -97,12 +103,13 @@ def _minimiser(problem: AttentionProblem, solution: Solution) -> Minimiser:
     )
 
 
-def _fixed_point(solution: Solution) -> FixedPoint:
+def _fixed_point(problem: AttentionProblem, solution: Solution) -> FixedPoint:
     share = 0.0
     if math.isfinite(solution.variance):
         # One node anywhere can stall the solver, so then all of them are searched.
         blocks = 1 if solution.converged else len(solution.by_block)
-        share = solution.output.competing_share(solution.learned, solution.variance, blocks)
+        share = solution.output.competing_share(solution.estimate.logits, solution.variance, blocks)
+    competing = share > (COMPETING_SHARE if solution.converged else 0)
     return FixedPoint(
         converged=solution.converged,
         residual=solution.residual,
@@ -111,44 +118,24 @@ def _fixed_point(solution: Solution) -> FixedPoint:
         gain=solution.denoiser.gain,
         susceptibility=solution.variance,
         competing_share=share,
-        competing_minima=share > (COMPETING_SHARE if solution.converged else 0),
+        competing_minima=competing,
+        replicon=replicon(problem, solution, competing),
+        strong_modes=solution.matrix.modes.count,
+        mean_gain=mean_gain(solution),
     )
 
 
-def _matrix_error_parts(
-    solution: Solution, noisy: Deformed, recovered: float
-) -> tuple[float, float, float]:
-    """Return (over, under, approx), which add up to ‖S/η − S₀‖²/d."""
-    matrix, denoiser = solution.matrix, solution.denoiser
-    law, shrinkage = matrix.law, denoiser.shrinkage
-    total = matrix.distance(solution.learned, denoiser.gain) / denoiser.gain**2
-    missed = max(law.second_moment - law.power(recovered), 0)
-    if recovered > solution.learned.rank - 1e-10:  # No bulk passes the threshold.
-        missed = min(missed, total)
-        return 0.0, missed, total - missed
-    # The bulk B runs from the cut to the last recovered mode, or to the gap below it.
-    x, _, mass, signal = np.concatenate(noisy.intervals, axis=1)
-    low, high = matrix.cut(denoiser), float(noisy.quantiles(np.array([recovered + 1e-12]))[0])
-    inside = (low < x) & (x < high)
-    extra = noisy.at(edge_spaced(low, max(high, low), 9))
-    samples = np.hstack([[x[inside], mass[inside], signal[inside]], np.array(extra)[[0, 2, 3]]])
-    x, mass, signal = samples[:, samples[0].argsort()]
-    over = -float(np.trapezoid((x - shrinkage - signal) ** 2, mass))
-    under = missed + float(np.trapezoid(signal**2, mass))
-    return (over, total - over, 0.0) if not recovered else (over, under, total - over - under)
-
-
-def state_evolution(problem: AttentionProblem, steps: int) -> Real:
+def state_evolution(problem: AttentionProblem, options: TheoryOptions) -> Real:
     """Return the matrix error of undamped message passing at S = 0 and after each iteration."""
-    matrix, output = MatrixSide.of(problem), output_side(problem)
-    learned, variance = Learned(0.0, 0.0, 0.0, 0.0, 0.0), problem.inverse_temperature**-2
-    errors = [matrix.distance(learned)]
-    for _ in range(steps):
-        q_hat, m_hat, sigma_hat = np.mean(output.respond(learned, variance), axis=1)
-        if min(m_hat, sigma_hat) <= 0:
+    matrix = MatrixSide.of(problem, options.strong_modes)
+    equations = Equations(matrix, output_side(problem, matrix))
+    logits, variance = Logits(0 * matrix.amplitudes, 0.0, 0.0), problem.inverse_temperature**-2
+    errors = [matrix.law.second_moment]
+    for _ in range(options.amp_steps):
+        x = equations.image(equations.output.respond(logits, variance).mean(axis=1), logits)
+        if x[0] == NOWHERE:
             break  # Undamped iteration has left the range in which it is defined.
-        denoiser = Denoiser(q_hat**0.5 / m_hat, penalty(problem) / m_hat, m_hat / sigma_hat)
-        learned = matrix.learn(denoiser)
-        variance = learned.response / m_hat
+        learned, logits, *_ = equations.estimate(x)
+        variance = learned.response / math.exp(x[1])
         errors.append(matrix.distance(learned))
     return np.array(errors)

@@ -28,11 +28,20 @@ def regime(recovered: float, dim: int, noise: float, shrinkage: float) -> Regime
     return "balanced" if ratio <= 4 else "overregularised"
 
 
+def is_emerging(recovered: float, rank: float, dim: int) -> bool:
+    """Tell whether modes emerge one by one: the balanced regime, at sizes that can be trained.
+
+    At least 3 modes are recovered and at most a quarter of all, and they are at least half the rank.
+    """
+    return max(3, rank / 2) <= recovered <= dim / 4
+
+
 def law_exponent(name: str, exponent: float) -> float | None:
     """Return p in excess error ∝ n^(−p), at fixed λ or, for "balanced", along λ ∝ √α."""
     laws = {
         "plateau": 0.0,
         "balanced": 1 - 1 / (2 * exponent),
+        "emerging": 1 - 1 / (2 * exponent),
         "overregularised": 2 - 1 / exponent,
         "variance": 1.0,
         "bias": 2.0,

@@ -8,9 +8,10 @@ from scipy.optimize import minimize_scalar
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.roots import falling_root
+from attnlaws._models.attention.modes import Choice
 from attnlaws._models.attention.problem import AttentionProblem, coordinates
 from attnlaws._models.attention.theory.solver import solve
-from attnlaws._models.attention.theory.spectrum import critical_strength
+from attnlaws._models.attention.theory.spectrum import critical_strength, mode_ratios
 
 _SMALLEST_DECAY = 1e-6
 _LARGEST_SAMPLE_RATIO = 1e4
@@ -20,16 +21,16 @@ _REFINE = 1 / 4
 
 
 @lru_cache(maxsize=256)
-def resolve_decay(problem: AttentionProblem) -> AttentionProblem:
+def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
     """Replace an "optimal" weight decay by the λ ≥ 1e-6 with the least predicted test error."""
     if problem.weight_decay != "optimal":
         return problem
 
     def error(log_decay: float) -> float:
-        solution = solve(problem.replace(weight_decay=math.exp(log_decay)), _REFINE)
+        solution = solve(problem.replace(weight_decay=math.exp(log_decay)), choice, _REFINE)
         if not solution.converged:
             return 2.0 * problem.tokens  # More than any real error.
-        return float(solution.output.test_errors(solution.learned).mean())
+        return float(solution.output.test_errors(solution.estimate.logits).mean())
 
     # Walk down from a decay that removes all noise, until the error has risen twice. A bracketing
     # search alone could stop on the plateau S = 0 or beyond the interpolation peak.
@@ -51,26 +52,29 @@ def resolve_decay(problem: AttentionProblem) -> AttentionProblem:
     return resolved
 
 
-def emergence(problem: AttentionProblem) -> Real | None:
+def emergence(problem: AttentionProblem, choice: Choice) -> Real | None:
     """Return the α at which each top mode is recovered; inf for one that is not by α = 10⁴."""
     if (strengths := problem.target.strengths(problem.dim)) is None:
         return None
 
     @lru_cache
-    def critical(sample_ratio: float) -> float:
-        solution = solve(resolve_decay(problem.replace(sample_ratio=sample_ratio)), _REFINE)
+    def critical(sample_ratio: float) -> Real:
+        """Return the strength s that each mode would need."""
+        solution = solve(
+            resolve_decay(problem.replace(sample_ratio=sample_ratio), choice), choice, _REFINE
+        )
         if solution.residual > 0.05:
             raise ArithmeticError(f"the theory did not converge at sample_ratio {sample_ratio:g}")
-        return critical_strength(solution.matrix, solution.denoiser)
+        return critical_strength(solution) / mode_ratios(solution, _EMERGING_MODES)
 
     strengths = strengths[:_EMERGING_MODES]
     ratios, guess = np.full(strengths.size, np.inf), 3 / problem.dim
     for mode, strength in enumerate(strengths[: problem.student.width]):
-        if critical(_LARGEST_SAMPLE_RATIO) >= strength:
+        if critical(_LARGEST_SAMPLE_RATIO)[mode] >= strength:
             break
 
-        def shortfall(ratio: float, strength: float = strength) -> float:
-            return math.log(critical(min(ratio, _LARGEST_SAMPLE_RATIO)) / strength)
+        def shortfall(ratio: float, mode: int = mode) -> float:
+            return math.log(critical(min(ratio, _LARGEST_SAMPLE_RATIO))[mode] / strengths[mode])
 
         ratios[mode] = guess = falling_root(shortfall, guess, 1e-3)
     return ratios

@@ -4,31 +4,35 @@ import math
 
 import numpy as np
 
+from attnlaws._core.arrays import Real
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.results import LEADING_MODES, Modes, Spectrum
-from attnlaws._models.attention.students.base import Denoiser
-from attnlaws._models.attention.theory.matrix import MatrixSide
+from attnlaws._models.attention.theory.solver import Solution
 from attnlaws._models.quantities import Bulk
 from attnlaws._rmt.atoms import Atoms
-from attnlaws._rmt.deformed import Deformed
 
 
-def critical_strength(matrix: MatrixSide, denoiser: Denoiser) -> float:
-    """Return the s above which a mode's outlier s + δ²/s exists and survives the cut."""
-    cut = max(matrix.cut(denoiser), 2 * denoiser.noise)
+def critical_strength(solution: Solution) -> float:
+    """Return the strength t above which a mode's outlier t + δ²/t exists and survives the cut."""
+    denoiser = solution.denoiser
+    cut = max(solution.matrix.student.cut(solution.estimate.noisy, denoiser), 2 * denoiser.noise)
     return (cut + math.sqrt(cut**2 - 4 * denoiser.noise**2)) / 2
 
 
-def spectrum(
-    problem: AttentionProblem, matrix: MatrixSide, denoiser: Denoiser, noisy: Deformed, modes: int
-) -> Spectrum:
+def mode_ratios(solution: Solution, count: int) -> Real:
+    """Return t_i/s_i for the top modes. It is 1 for those that are not strong."""
+    return np.append(solution.estimate.ratios, np.ones(count))[:count]
+
+
+def spectrum(problem: AttentionProblem, solution: Solution, modes: int) -> Spectrum:
     """Return the top `modes` expected eigenvalues, the bulk's density and edges, and the outliers."""
-    dim, cut = problem.dim, matrix.cut(denoiser)
-    slope, zero = matrix.student.line(denoiser)
-    eigenvalues = matrix.apply(denoiser, noisy.quantiles((np.arange(modes) + 0.5) / dim))
+    dim, denoiser, noisy = problem.dim, solution.denoiser, solution.estimate.noisy
+    cut, (slope, zero) = problem.student.cut(noisy, denoiser), problem.student.line(denoiser)
+    positions = noisy.quantiles((np.arange(modes) + 0.5) / dim)
+    eigenvalues = np.where(positions > cut, slope * (positions - zero), 0.0)
     intervals, detached = list(noisy.intervals), 0
-    strengths = problem.target.strengths(dim)
-    if strengths is not None:
+    strengths, strong = problem.target.strengths(dim), solution.matrix.modes.count
+    if strong or strengths is not None:
         # From the top, intervals that hold only a few modes are outliers rather than bulk.
         while len(intervals) > 1 and -np.diff(intervals[-1].mass_above[[0, -1]])[0] < dim**-0.5:
             detached = round(intervals.pop().mass_above[0] * dim)
@@ -38,10 +42,11 @@ def spectrum(
             x = np.append(max(cut, interval.x[0]), interval.x[1:][interval.x[1:] > cut])
             pieces.append(np.array([x, np.interp(x, interval.x, interval.density)]))
     x, density = np.hstack(pieces) if pieces else np.array([[zero], [0.0]])
+    ratios = mode_ratios(solution, min(LEADING_MODES, dim))
     outliers, leading = eigenvalues[:detached], None
-    if strengths is not None and isinstance(matrix.law, Atoms):
+    if strengths is not None and isinstance(noisy.law, Atoms):
         top = strengths[:LEADING_MODES].copy()
-        overlaps = matrix.law.outlier_overlaps(top, denoiser.noise)
+        overlaps = noisy.law.outlier_overlaps(top * ratios, denoiser.noise)
         leading = Modes(mode_strengths=top, mode_overlaps=overlaps * (eigenvalues[: top.size] != 0))
     return Spectrum(
         eigenvalues=eigenvalues,
@@ -51,6 +56,7 @@ def spectrum(
             edges=slope * (np.array([piece[0, [0, -1]] for piece in pieces]).ravel() - zero),
             outliers=outliers[outliers != 0],
         ),
-        critical_strength=critical_strength(matrix, denoiser),
+        critical_strength=critical_strength(solution),
+        mode_ratios=ratios if strong else None,
         modes=leading,
     )

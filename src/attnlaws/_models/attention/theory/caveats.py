@@ -1,0 +1,48 @@
+"""Says where the theory is known not to describe training, and why."""
+
+import math
+
+from attnlaws._models.attention.problem import AttentionProblem, sample_count
+from attnlaws._models.attention.theory.solver import Solution
+from attnlaws._models.quantities import LEAST_DIM, Caveat
+
+_LEAST_SAMPLES, _LEAST_COLUMNS = 100, 4
+#: Beyond these, the error moves by more than the usual bias at d = 100.
+_ROUNDING, _CONCENTRATION = 0.02, 0.15
+
+
+def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None) -> Caveat:
+    """Return all reasons that apply."""
+    dim, reasons = problem.dim, []
+    if dim < LEAST_DIM:
+        reasons.append(
+            f"d = {dim} is too small for a limit of large d, which needs about {LEAST_DIM}"
+        )
+    if (samples := sample_count(problem)) < max(_LEAST_SAMPLES, dim):
+        reasons.append(
+            f"{samples:,} samples are too few: the limit needs at least {_LEAST_SAMPLES}, and d"
+        )
+    width, ratio = problem.student.width, problem.width_ratio
+    if abs(width / (ratio * dim) - 1) > _ROUNDING:
+        reasons.append(
+            f"training rounds width_ratio {ratio:g} to {width} of {dim} columns, "
+            f"which is width_ratio {width / dim:.4g}"
+        )
+    if width < _LEAST_COLUMNS and solution.estimate.learned.rank >= ratio * (1 - 1e-9):
+        reasons.append(
+            f"the student is limited to {width} column{'s' * (width != 1)}, not to a share of d"
+        )
+    modes = solution.matrix.modes
+    rank = problem.target.rank_fraction(dim) * dim
+    if not modes.count and abs(round(rank) / rank - 1) > _ROUNDING:
+        reasons.append(f"training rounds the target's rank from {rank:.3g} to {round(rank)}")
+    if modes.neglected > _CONCENTRATION:
+        reasons.append(
+            "a few modes carry much of each logit, which this theory takes to be Gaussian; "
+            "more strong_modes correct that"
+        )
+    if replicon is not None and 1 <= replicon < math.inf:
+        reasons.append(
+            f"the replicon number {replicon:.3g} is not under 1, so this may miss the global minimum"
+        )
+    return Caveat.because(reasons)

@@ -1,0 +1,47 @@
+"""The replicon number. The fixed point describes the global minimum only while it is under 1."""
+
+import math
+
+import numpy as np
+
+from attnlaws._models.attention.problem import AttentionProblem, coordinates
+from attnlaws._models.attention.students.base import Denoiser, Student
+from attnlaws._models.attention.theory.solver import Solution
+from attnlaws._rmt.deformed import Deformed
+
+
+def quotient_moment(student: Student, noisy: Deformed, denoiser: Denoiser, power: int) -> float:
+    """Return ∬((f(x) − f(y))/(x − y))^power dμ dμ. For the first power this is m̂Σ."""
+    (slope, zero), cut = student.line(denoiser), student.cut(noisy, denoiser)
+    if cut == -math.inf:
+        return slope**power
+    x, _, mass, _ = np.concatenate(noisy.intervals, axis=1)
+    # Next to the cut the quotient takes every value, so the cells shrink towards it.
+    near = noisy.at(cut + denoiser.noise * np.outer([-1, 1], [0, 1e-3, 4e-3, 0.015]).ravel())
+    if cut > zero and power > 1 and near.density[0] > 0:
+        return math.inf  # f jumps inside the spectrum.
+    order = np.argsort(x := np.append(x, near.x))
+    x, mass = x[order], np.append(mass, near.mass_above)[order]
+    centres, cells = (x[1:] + x[:-1]) / 2, -np.diff(mass)
+    kept = centres > cut
+    quotients = (centres[kept, None] - zero) / (centres[kept, None] - centres[~kept])
+    return float(
+        slope**power * (cells[kept].sum() ** 2 + 2 * cells[kept] @ quotients**power @ cells[~kept])
+    )
+
+
+def replicon(problem: AttentionProblem, solution: Solution, jumps: bool) -> float | None:
+    """Return 2α·E‖∂g/∂z‖²·∬((f(x) − f(y))/(x − y))² dμ dμ/m̂². Exact recovery has none."""
+    learned = solution.estimate.learned
+    if solution.exact:
+        return None
+    if jumps:
+        return math.inf
+    if not learned.response:
+        return 0.0
+    if math.isinf(solution.variance):  # Each fitted logit is held in place.
+        stiffness = float(coordinates(problem.tokens))
+    else:
+        stiffness = solution.output.stiffness(solution.variance)
+    squares = quotient_moment(problem.student, solution.estimate.noisy, solution.denoiser, 2)
+    return 2 * problem.sample_ratio * stiffness * squares / learned.response**2
