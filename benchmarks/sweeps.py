@@ -59,7 +59,7 @@ def fill(folder: Path) -> None:
         for receipt in work.batch_receipts(batch):
             work.receipts.write(receipt, name, copies)
     files.write_json(store.description("sweep"), study.instructions)
-    Mirror(store).connect()
+    Mirror(store)
 
 
 def plan_only() -> None:

@@ -6,7 +6,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - pytorch-cpu>=2.4
+  - pytorch-cpu>=2.6
   - numpy>=2.0
   - scipy>=1.15
   - netcdf4>=1.7
@@ -17,7 +17,6 @@ dependencies:
   - charset-normalizer>=3.4
   - pygments>=2.18
   - click>=8.2
-  - filelock>=3.16
   - tqdm>=4.66
   - jinja2>=3.1
   - openpyxl>=3.1

@@ -36,7 +36,8 @@ KEYS = {
     Sampling: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
     "test_samples=20000 device=cpu",
     TheoryOptions: "amp_steps=0 strong_modes=auto",
-    Config: "version=1 studies batch_seconds=None memory_limit_gb=None",
+    Config: "version=1 studies batch_seconds=None memory_limit_gb=None "
+    "time_limit_minutes=720 experiment_prefix=",
     Study: "model problem training={} theory={} sweep={} cases={} repeats=3 seed=0 theory_resolution=0 "
     "theory_range=None fit=None figures=None description=",
     Range: "from to points scale=linear",

@@ -1,3 +1,6 @@
+import fcntl
+
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -77,3 +80,23 @@ def test_a_changed_number_is_noticed(path, reader):
     path.write_bytes(path.read_bytes().replace(np.float64(1e-60).tobytes(), bytes(8)))
     with pytest.raises(ValueError, match="checksum"):
         reader(path)
+
+
+@pytest.mark.parametrize("reader", [read, load])
+def test_no_flipped_byte_is_read_as_good(path, reader):
+    content, rng = path.read_bytes(), np.random.default_rng(0)
+    for place in [0, len(content) - 1, *rng.integers(len(content), size=200)]:
+        flipped = bytearray(content)
+        flipped[place] ^= 1 << rng.integers(8)
+        path.write_bytes(flipped)
+        with pytest.raises(ValueError, match=r"result\.nc is damaged"):
+            reader(path)
+
+
+@pytest.mark.parametrize("reader", [read, load])
+def test_reading_takes_no_lock_so_a_refused_lock_is_not_taken_for_damage(path, reader):
+    with path.open("rb") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        reader(path)
+        with pytest.raises(OSError, match="HDF"):  # What HDF5 itself makes of that file.
+            netCDF4.Dataset(path)

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -127,6 +128,8 @@ def simulate(
         trained = model.train(
             problem, model.generate(problem, seed), seed, method.training, progress
         )
+    if remark := model.remark(trained, method.training):
+        tqdm.write(remark, sys.stderr)
     measured = model.spectrum(problem, trained, seed, method.training)
     table = measured.table() | {k: v for k, v in trained.table().items() if k == "matrix"}
     predicted = model.theory(problem, model.theory_options(), problem.dim)

@@ -240,3 +240,11 @@ def test_public_models(model, first, last, needs_hub):
     assert values[-1, -1, :3] == pytest.approx(last, rel=1e-5)
     if "Smol" in model:  # The second query head shares the first key head.
         assert values[0, 1, 0] == pytest.approx(398.639, rel=1e-5)
+
+
+def test_a_pickle_is_not_opened_by_a_torch_that_could_run_its_code(tmp_path, monkeypatch):
+    torch.save({"weight": torch.ones(2, 2)}, tmp_path / "pytorch_model.bin")
+    tiny("llama").config.save_pretrained(tmp_path)
+    monkeypatch.setattr(torch, "__version__", "2.5.1+cpu")
+    with pytest.raises(ValueError, match="CVE-2025-32434"):
+        analyze_checkpoint(tmp_path)

@@ -111,13 +111,17 @@ def test_workbooks(workbook):
         (table("{x},{y},{y}", "n,loss,Loss"), "two columns named 'loss'"),
         ("n,loss\n", "no rows to fit"),
         ("", "is empty"),
-        ("n,loss\n" + "1,1\n" * sheets.MAX_ROWS, "limit of 20,000 rows"),
+        ("n,loss\n" + "1,1\n" * (sheets.MAX_ROWS + 1), "limit of 20,000 rows"),
     ],
     ids=lambda value: value[-30:],
 )
 def test_what_is_wrong_is_named_with_its_row(tmp_path, content, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path, content)
+
+
+def test_a_table_at_the_stated_limit_is_read(tmp_path):
+    assert len(read(tmp_path, "title\n\nn,loss\n" + "1,1\n" * 20_000).values) == 20_000
 
 
 def test_an_ambiguity_can_be_settled(tmp_path):

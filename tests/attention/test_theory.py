@@ -277,3 +277,21 @@ def test_exponents_once_every_mode_is_recovered(regime, decay, law):
 def test_an_infinite_error_is_not_given_as_a_number():
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert not predict(attention(0.25, 0, parametrization="direct")).converged
+
+
+@pytest.mark.parametrize("changes", [{"sample_ratio": 1e308}, {"inverse_temperature": 1e-200}])
+def test_a_setting_too_extreme_for_the_numerics_is_named(changes):
+    with pytest.raises(ValueError, match=f"{next(iter(changes))} .* too extreme"):
+        predict(attention(0.2, 0.01).model_dump() | changes)
+
+
+@pytest.mark.parametrize("ratio", [0.05, 0.5, 5])
+@pytest.mark.parametrize("noise", [0.1, 0.5])
+def test_a_flat_spectrum_gives_no_warning_and_the_limit_of_nearly_flat_ones(ratio, noise):
+    def error(values):
+        target = {"kind": "spectrum", "eigenvalues": list(values)}
+        problem = attention(ratio, 0.02, target=target, noise=noise)
+        thresholds(problem)
+        return predict(problem).test_error.item()
+
+    assert error([1.0] * 100) == pytest.approx(error(np.linspace(0.999, 1.001, 100)), rel=1e-3)

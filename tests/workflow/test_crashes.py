@@ -1,8 +1,10 @@
-"""Set ATTNLAWS_KILLS to try more random moments than the two that run by default."""
+"""Set ATTNLAWS_KILLS to kill at more random moments than the four that run by default."""
 
 import os
 import random
+import re
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
@@ -18,25 +20,63 @@ def wait_until(condition, process):
         time.sleep(0.005)
 
 
-def kill_and_finish(project, process, reference, everything=True):
+def kill(project, process, everything=True):
     """Kill the whole process group, or only Snakemake so that its jobs live on as orphans."""
     with suppress(ProcessLookupError):
         (os.killpg if everything else os.kill)(process.pid, signal.SIGKILL)
     process.wait()
     finished = project.stored()
     assert all(load(project.results / path).converged.dtype == bool for path in finished)
+    return finished
+
+
+def finish(project, reference):
     project.run()
     assert project.numbers().equals(reference.numbers())
-    assert finished.items() <= project.stored().items()
+    assert project.stored().keys() == reference.stored().keys()
     project.assert_tracked_once()
+    litter = ("results/**/*.tmp*", "results/.work", "results/**/*.damaged", ".snakemake/scripts/*")
+    assert not [path for pattern in litter for path in project.folder.glob(pattern)]
 
 
-@pytest.mark.parametrize("trial", range(int(os.environ.get("ATTNLAWS_KILLS", 2))))
-def test_a_kill_at_a_random_moment(trial, tmp_path, reference):
+@pytest.mark.parametrize("everything", [True, False], ids=["all processes", "only snakemake"])
+def test_kills_at_random_moments(everything, tmp_path, reference):
+    """Each project is killed again and again, later on average, until it gets through."""
+    rng, left = random.Random(everything), int(os.environ.get("ATTNLAWS_KILLS", 4)) // 2
+    while left:
+        project, kept, reach = Project(tmp_path / str(left)), {}, 0.5
+        while left:
+            with project.start("run", "--cores", 2) as process:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(rng.uniform(0.08, reach) * reference.seconds)
+                    assert process.returncode == 0, process.stdout.read()
+                    break
+                stored = kill(project, process, everything)
+                process.stdout.read()  # Until the orphans have ended too.
+            assert kept.items() <= stored.items()
+            kept, left, reach = project.stored(), left - 1, reach + 0.02
+        finish(project, reference)
+        assert kept.items() <= project.stored().items()
+
+
+def test_orphans_of_a_killed_run_do_not_disturb_the_next(tmp_path, reference):
     project = Project(tmp_path)
     with project.start("run", "--cores", 2) as process:
-        time.sleep(random.Random(trial).uniform(0.05, 0.95) * reference.seconds)
-        kill_and_finish(project, process, reference, everything=trial % 2 == 0)
+        wait_until(lambda: any(project.results.glob(".work/*.data")), process)
+        kill(project, process, everything=False)
+        finish(project, reference)
+
+
+def test_ctrl_c_ends_in_plain_words(tmp_path, reference):
+    project = Project(tmp_path)
+    with project.start("run", "--cores", 2) as process:
+        wait_until(lambda: any(project.results.glob("theory/*.nc")), process)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate()[0]
+    assert process.returncode
+    assert "Stopped early" in output
+    assert not re.search("Traceback|Error|Exception|KeyboardInterrupt", output), output
+    finish(project, reference)
 
 
 @pytest.mark.parametrize("moment", [".*.tmp-journal", "mlartifacts/*/*"])
@@ -46,7 +86,9 @@ def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
     project = Project(tmp_path)
     with project.start("run", "--cores", 2) as process:
         wait_until(lambda: any(project.results.glob(moment)), process)
-        kill_and_finish(project, process, reference)
+        kept = kill(project, process)
+    finish(project, reference)
+    assert kept.items() <= project.stored().items()
 
 
 def test_a_second_run_is_told_and_generated_data_do_not_pile_up(tmp_path, reference):

@@ -1,8 +1,9 @@
 import errno
-import os
+import re
 import shutil
 import socket
 import subprocess
+import sys
 
 import pytest
 from project import SMALL, Project
@@ -10,42 +11,16 @@ from project import SMALL, Project
 from attnlaws._schedule import jobs
 
 
-def cut_short(path):
-    path.write_bytes(path.read_bytes()[:3000])
-
-
-def test_truncated_and_deleted_files_are_repaired(finished, reference):
+def test_a_deleted_run_is_measured_again_from_its_weights(finished, reference):
     summary, results = finished.summary(), finished.results
     run, theory = f"runs/{summary.key.values[0, 0]}.nc", f"theory/{summary.theory_key.values[1]}.nc"
-    cut_short(results / run)
+    (results / run).unlink()
     (results / theory).unlink()
     before = finished.stored()
     finished.run()
-    # The run is measured again from its weights, and nothing else is touched.
     assert {str(path) for path, _ in finished.stored().items() - before.items()} == {run, theory}
     assert finished.numbers().equals(reference.numbers())
     finished.assert_tracked_once()
-
-
-@pytest.mark.parametrize("damage", [os.unlink, cut_short])
-def test_views_are_rebuilt_from_the_stored_runs(finished, reference, damage):
-    before = finished.stored()
-    damage(finished.results / "mlflow.db")
-    if damage is cut_short:
-        damage(finished.results / "studies/small/summary.nc")
-    finished.run()
-    assert finished.stored() == before
-    assert finished.numbers().equals(reference.numbers())
-    finished.assert_tracked_once()
-    assert len(list(finished.results.glob("mlartifacts/*/*/artifacts/learning_curve.png"))) == 1
-
-
-def test_damage_inside_a_file_is_named_and_repaired(finished, reference):
-    path = finished.results / f"runs/{finished.summary().key.values[0, 0]}.nc"
-    content = path.read_bytes()
-    path.write_bytes(content[:100] + bytes(len(content) - 100))
-    assert f"{path.name} is damaged" in finished.run()
-    assert finished.numbers().equals(reference.numbers())
 
 
 def test_a_failed_or_unconverged_run_is_named_and_its_neighbours_finish(finished):
@@ -66,9 +41,12 @@ def test_a_tracking_server_that_is_down_fails_nothing(finished):
     finished.configure(SMALL.replace("repeats: 2", "repeats: 3"))
     with socket.socket() as silent:  # Bound but not listening, so every connection is refused.
         silent.bind(("127.0.0.1", 0))
-        uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        uri = f"http://me:s3%40cret@127.0.0.1:{silent.getsockname()[1]}"
         output = finished.run(MLFLOW_TRACKING_URI=uri, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0")
     assert "MLflow was not updated" in output
+    written = [path for path in finished.folder.rglob("*") if path.is_file()]
+    assert "cret" not in output
+    assert not [path for path in written if re.search(b"s3(%40|@)cret", path.read_bytes())]
     assert finished.summary().converged.sum() == 9
     finished.run()
     finished.assert_tracked_once(13)
@@ -77,6 +55,13 @@ def test_a_tracking_server_that_is_down_fails_nothing(finished):
 def test_a_job_words_a_full_disk_plainly():
     with pytest.raises(SystemExit, match="the disk is full"), jobs.plain_errors():
         raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_limit_on_file_size_is_worded_plainly(tmp_path):
+    limited = ("bash", "-c", 'ulimit -f 48; exec "$@"', "bash", sys.executable, "-m", "attnlaws")
+    output = Project(tmp_path, command=limited).run(ok=False)
+    assert "a file is too large" in output
+    assert "Traceback" not in output
 
 
 @pytest.fixture

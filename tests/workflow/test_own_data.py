@@ -24,12 +24,14 @@ def test_analyses_are_studies_that_follow_their_files(finished):
         SMALL + CONFIG.replace("RUN", f"results/runs/{finished.summary().key.values[2, 0]}.nc")
     )
     np.save(finished.folder / "states.npy", np.random.default_rng(0).standard_normal((40, 4, 3)))
-    assert "there is no file losses.csv" in finished.run(ok=False)
+    assert "my curve: failed: cannot read losses.csv" in finished.run(ok=False)
+    assert "<strong>my curve</strong>" in (finished.results / "report.html").read_text()
+    assert (finished.results / "studies/my states/figures/weights.png").exists()
+    finished.assert_tracked_once(12)
     write_curve(0.5)
     finished.run()
     head = finished.summary("my head").singular_values[0, 0, 0]
     assert abs(head / finished.summary().eigenvalues[2, 0, 0] - 1) < 1e-6
-    assert (finished.results / "studies/my states/figures/weights.png").exists()
 
     write_curve(0.5)
     assert "Everything is up to date" in finished.run()

@@ -48,8 +48,40 @@ def test_requests_follow_the_batch_and_grow_on_retry(tmp_path):
     small, large = request(SMALL, 1), request(SMALL.replace("dim: 16", "dim: 500"), 1)
     assert large["mem_mb"] > small["mem_mb"] + 1000  # Its data are 1 GB.
     assert large["runtime"] > 5 * small["runtime"]
-    assert request(SMALL, 3) == {name: 4 * value for name, value in small.items()}
+    assert request(SMALL, 3) == {name: value and 4 * value for name, value in small.items()}
     assert (small["gpu"], request(SMALL.replace("2000}", "2000, device: cuda}"), 2)["gpu"]) == (
-        0,
+        None,
         1,
     )
+
+
+MIXED = SMALL + "    cases: {here: {}, there: {training.device: DEVICE}}\n"
+
+
+def requests(project, *arguments):
+    """Return the resources that a dry run shows for each train job, by its batch."""
+    output = project.call("run", "--dry-run", "--verbose", *arguments)
+    return dict(re.findall(r"rule train:.*?batch=(\S+).*?resources: ([^\n]*)", output, re.DOTALL))
+
+
+def test_the_profiles_examples_send_only_gpu_batches_to_gpus_and_cap_the_time(tmp_path):
+    project = Project(tmp_path, None)
+    project.call("init")
+    project.configure(MIXED.replace("DEVICE", "cuda").replace("dim: 16", "dim: 300"))
+    profile = tmp_path / "profiles/slurm/config.yaml"
+    text = re.sub(r"(?m)^# (set-resources:|config:|  )", r"\1", profile.read_text())
+    profile.write_text(text.replace("=720", "=3"))
+    asked = requests(project, "--workflow-profile", "profiles/slurm", "--executor", "dryrun")
+    assert {batch.startswith("gpu") for batch in asked} == {True, False}
+    for batch, line in asked.items():
+        wanted = ("slurm_partition=gpu", "gpu_model=a100", "gpu=1")
+        assert [word in line for word in wanted] == [batch.startswith("gpu")] * 3
+        assert "runtime=3" in line.split(", ")
+
+
+def test_local_jobs_take_turns_on_the_gpu_and_auto_says_what_it_chose(tmp_path):
+    project = Project(tmp_path, MIXED.replace("DEVICE", "auto"))
+    (tmp_path / "default").mkdir()  # Snakemake alone would take it for a profile.
+    output = project.run("--verbose", CUDA_VISIBLE_DEVICES="")
+    assert re.search(r"Provided resources: .*gpu=1", output)
+    assert "device: auto chose cpu" in output

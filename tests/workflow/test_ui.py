@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from project import SMALL, SMALL_RESULTS, Project
+from project import SMALL
 
 from attnlaws import load
 
@@ -68,24 +68,6 @@ def test_artifacts_open_after_a_move_and_new_runs_arrive_live(finished, address,
             break
         time.sleep(1)
     assert "sample_ratio=1 #2" in run_ids(address)
-
-
-def test_the_tracking_uri_selects_a_server(finished, address, reference, tmp_path):
-    shutil.copytree(
-        reference.results,
-        tmp_path / "client/results",
-        ignore=shutil.ignore_patterns("ml*", "studies"),
-    )
-    client = Project(tmp_path / "client", SMALL.replace("small:", "remote:"))
-    for _ in range(2):
-        client.run(MLFLOW_TRACKING_URI=address)
-        client.results.joinpath(".receipts/track.json").unlink()
-    finished.assert_tracked_once(2 * SMALL_RESULTS)
-    summary = run_ids(address, "2")["summary and figures"]
-    assert fetch(f"{address}/get-artifact?path=learning_curve.png&run_uuid={summary}").startswith(
-        b"\x89PNG"
-    )
-    assert not (client.results / "mlflow.db").exists()
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

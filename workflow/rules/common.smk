@@ -13,7 +13,7 @@ from attnlaws._config.figures import FIGURE_KINDS
 from attnlaws._schedule import capacity, forcing, invocation, progress
 from attnlaws._schedule.workload import Workload
 from attnlaws._store.layout import Store
-from attnlaws._tracking.destination import remote_uri
+from attnlaws._tracking.destination import remote_uri, without_password
 
 EMBEDDED = invocation.is_embedded(workflow, SNAKEFILE)
 # Snakemake puts a module's `prefix` before the paths in rules, but jobs open files of their own.
@@ -32,7 +32,7 @@ def plan_work():
         return None
     try:
         document = invocation.read_config(workflow, config if EMBEDDED else None)
-        work = Workload(capacity.checked_plan(document), STORE, remote_uri())
+        work = Workload(capacity.checked_plan(document), STORE, without_password(remote_uri()))
         if not workflow.output_settings.dryrun:
             work.write_plans()
     except (ValueError, OSError) as error:
@@ -49,6 +49,7 @@ STAGES = {stage: workflow.modifier.modify_rulename(stage) for stage in forcing.O
 def read_request():
     """Targets and force flags are known only once Snakemake builds its graph."""
     forcing.announce(STORE, workflow.dag_settings, STAGES)
+    invocation.share_gpu(workflow, WORK)
     if not EMBEDDED:
         print(invocation.forecast(workflow, WORK), file=sys.stderr)
 
@@ -126,9 +127,12 @@ def caption(wildcards):
 
 def request(resource):
     def amount(wildcards, attempt):
-        name = wildcards.batch
-        batch = WORK.batches[name] if WORK else capacity.planned_batch(STORE, name)
-        return capacity.resources(batch, attempt)[resource]
+        if not WORK:
+            return capacity.resources(capacity.planned_batch(STORE, wildcards.batch), attempt)[
+                resource
+            ]
+        limit = WORK.plan.config.time_limit_minutes
+        return capacity.resources(WORK.batches[wildcards.batch], attempt, limit)[resource]
 
     return amount
 

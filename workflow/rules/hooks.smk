@@ -11,8 +11,12 @@ onstart:
 
 
 onsuccess:
-    SESSION.pop().end(success=True)
+    SESSION.pop().end(success=True, unfinished=invocation.keeps_data(workflow))
 
 
 onerror:
-    SESSION.pop().end(success=False)
+    from attnlaws._report.partial import finish_without_failed
+
+    if any(f"{RESULTS}report.html" in job.output for job in workflow.dag.jobs):
+        finish_without_failed(WORK)
+    SESSION.pop().end(success=False, unfinished=invocation.keeps_data(workflow))

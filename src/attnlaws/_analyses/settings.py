@@ -47,7 +47,7 @@ class CheckpointSettings(AnalysisSettings):
             return [path]
         folder = path if path.is_dir() else path.parent
         kinds = (".json", ".safetensors", ".bin", ".pt", ".pth")
-        return sorted(file for file in folder.iterdir() if file.suffix in kinds)
+        return sorted(file for file in folder.glob("*") if file.suffix in kinds)
 
 
 class CurveSettings(AnalysisSettings):

@@ -75,16 +75,13 @@ def clean(configs: tuple[Path, ...], delete: bool) -> None:
     if not store.root.is_dir():
         raise ValueError("there is no results folder here")
     default = [DEFAULT_CONFIG] if DEFAULT_CONFIG.exists() else []
-    lock = lock_results(store)
-    try:
+    with lock_results(store):
         paths, spared = unused.find_unused(store, configs or default)
         size = sum(file.stat().st_size for path in paths for file in unused.files_of(path))
         for path in paths:
             click.echo(path)
         if delete:
             unused.delete(store, paths)
-    finally:
-        lock.release()
     for name in spared:
         click.echo(
             f"Kept {name}, whose config is unknown. To drop it, remove {store.study(name)}.",

@@ -8,8 +8,8 @@ import click
 
 from attnlaws._config.reading import read_document
 from attnlaws._config.sources import DEFAULT_CONFIG
-from attnlaws._core.bundle import SNAKEFILE
-from attnlaws._core.machine import machine_memory
+from attnlaws._core.bundle import SNAKEFILE, workflow_folder
+from attnlaws._core.machine import machine_cores, machine_memory
 from attnlaws._schedule.capacity import checked_plan
 from attnlaws._schedule.invocation import BRIEF_VARIABLE, CONFIG_VARIABLE
 from attnlaws._store.layout import Store
@@ -45,16 +45,14 @@ def _split_config(arguments: list[str]) -> tuple[Path, list[str]]:
     return (Path(configs[0]) if configs else DEFAULT_CONFIG), rest
 
 
-def _fill_in(options: Namespace) -> None:
+def _fill_in(options: Namespace, whole_machine: bool) -> None:
     """Use the whole machine, unless the arguments or a profile say otherwise."""
     from snakemake.resources import Resources
 
     if options.executor not in (None, "local", "dryrun", "touch"):
         return
-    if options.cores is None and options.jobs is None:
-        options.cores = (
-            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        )
+    if (options.cores is None and options.jobs is None) or whole_machine:
+        options.cores = machine_cores()
     if not options.resources:
         options.resources = Resources.from_mapping({"mem_mb": int(machine_memory() // 1e6)})
 
@@ -70,15 +68,22 @@ def run(arguments: tuple[str, ...]) -> None:
     --profile profiles/slurm. All cores are used unless you say otherwise.
     """
     from snakemake.cli import args_to_api, parse_args
+    from snakemake.utils import available_cpu_count
 
     config, rest = _split_config(list(arguments))
-    parser, options = parse_args(["--snakefile", SNAKEFILE, *rest])
+    # Left to itself, Snakemake would take any folder named "default" here for the workflow's profile.
+    own = Path("profiles/default")
+    profile = own.resolve() if any(own.glob("*.yaml")) else workflow_folder() / own
+    parser, options = parse_args(
+        ["--workflow-profile", str(profile), "--snakefile", SNAKEFILE, *rest]
+    )
     if not options.config:
         checked_plan(read_document(config))
     shows_only = options.dryrun or options.dag or options.rulegraph or options.summary
     if not (options.directory or shows_only):
-        lock_results(Store()).release()
-    _fill_in(options)
+        lock_results(Store()).close()
+    # Snakemake's own "all" does not know of CPU quotas.
+    _fill_in(options, whole_machine=options.cores == available_cpu_count() and "all" in rest)
     os.environ[CONFIG_VARIABLE] = str(config.resolve())
     detail = options.verbose or options.printshellcmds or options.profile or options.executor
     if not (detail or options.lint or options.report):

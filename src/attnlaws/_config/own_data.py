@@ -19,11 +19,14 @@ _LARGEST_HASHED = 100_000_000
 
 
 def _fingerprint(path: Path) -> Any:
-    status = path.stat()
-    if status.st_size > _LARGEST_HASHED:
-        return [status.st_size, status.st_mtime_ns]
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        status = path.stat()
+        if status.st_size > _LARGEST_HASHED:
+            return [status.st_size, status.st_mtime_ns]
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:  # The study's own job says so, and the others go on.
+        return None
 
 
 @dataclass(frozen=True)
@@ -64,14 +67,11 @@ class AnalysisPlan:
 
 
 def plan_analysis(document: Document, name: str, study: Study) -> AnalysisPlan:
-    """Validate an analysis, and check that its files exist."""
+    """Validate an analysis."""
     place = ("studies", name)
     for key in sorted(study.model_fields_set - {"model", "problem", "description"}):
         raise document.error((*place, key), f"does not apply to the model {study.model}")
     settings = validate(
         ANALYSES[study.model], study.problem, document, lambda at: (*place, "problem", *at)
     )
-    for path in settings.inputs():
-        if not path.is_file():
-            raise document.error((*place, "problem", "path"), f"there is no file {path}")
     return AnalysisPlan(name, study, settings)

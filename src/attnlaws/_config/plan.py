@@ -104,6 +104,11 @@ class Plan:
     config: Config
     studies: dict[str, StudyPlan | AnalysisPlan]
 
+    def instructions(self, name: str) -> dict[str, Any]:
+        """Return a study's instructions, with the prefix of its experiment in MLflow."""
+        prefix = self.config.experiment_prefix
+        return self.studies[name].instructions | ({"prefix": prefix} if prefix else {})
+
     @cached_property
     def runs(self) -> dict[str, AnyRun]:
         """Every distinct run by its key; studies share equal runs."""

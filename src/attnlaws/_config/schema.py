@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from attnlaws._core.settings import AnyCase, Count, Integer, Number, Positive, Settings
 
 MAX_RUNS = 200_000
+MOST_MINUTES = 720
 #: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
 VIEW_REVISION = 2
 
@@ -79,6 +80,8 @@ class Config(Settings):
     studies: Annotated[dict[str, Study], Field(min_length=1)]
     batch_seconds: Positive | None = None
     memory_limit_gb: Positive | None = None
+    time_limit_minutes: Annotated[Integer, Field(ge=3)] = MOST_MINUTES
+    experiment_prefix: Annotated[str, Field(max_length=100)] = ""
 
     @field_validator("studies")
     @classmethod

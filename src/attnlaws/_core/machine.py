@@ -1,18 +1,56 @@
 """What this machine, or the container or allocation around this process, allows."""
 
+import math
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 #: Memory that Python and the libraries take before any data, in bytes.
 LIBRARY_MEMORY = 6e8
+_ROOT = Path("/")
+
+
+def _groups(controller: str) -> Iterator[Path]:
+    """Yield the folder of this process's control group and of each one above it, in v1 or v2.
+
+    A limit anywhere on the way applies. In a container, only the last folders of the way exist.
+    """
+    listing, mount = _ROOT / "proc/self/cgroup", _ROOT / "sys/fs/cgroup"
+    for line in listing.read_text().splitlines() if listing.is_file() else ():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(name.lstrip("/"))
+            yield from (mount / controllers / part for part in (group, *group.parents))
+
+
+def _numbers(folder: Path, *names: str) -> list[int]:
+    """Return the positive numbers in some files, or none if one says "max" or -1, or is missing."""
+    with suppress(OSError, ValueError):
+        numbers = [int(word) for name in names for word in (folder / name).read_text().split()]
+        return numbers if min(numbers) > 0 else []
+    return []
 
 
 def machine_memory() -> float:
     """Return the bytes of memory that this process may use."""
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limit = Path("/sys/fs/cgroup/memory.max")
-    text = limit.read_text().strip() if limit.is_file() else ""
-    return float(min(total, int(text)) if text.isdigit() else total)
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for folder in _groups("memory"):
+        limits += _numbers(folder, "memory.max") + _numbers(folder, "memory.limit_in_bytes")
+    return float(min(limits))
+
+
+def machine_cores() -> int:
+    """Return how many cores this process can keep busy."""
+    limits = [
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    ]
+    for folder in _groups("cpu"):
+        share = _numbers(folder, "cpu.max") or _numbers(
+            folder, "cpu.cfs_quota_us", "cpu.cfs_period_us"
+        )
+        limits += [math.ceil(share[0] / share[1])] if share else []
+    return min(limits)
 
 
 def check_memory(dim: int, memory: float, limit: float) -> None:

@@ -21,7 +21,7 @@ class Cost(NamedTuple):
     memory: float  # bytes at the peak, without the libraries
     data: float  # bytes of temporary files
     stored: float  # bytes kept
-    gpu: bool = False
+    device: str = "cpu"
 
 
 class Model(ABC):
@@ -88,6 +88,10 @@ class Model(ABC):
         self, problem: Any, data: Any, seed: int, training: Any, progress: Progress | None = None
     ) -> Result:
         """Turn the data into a matrix. This may overwrite the data."""
+
+    def remark(self, trained: Any, training: Any) -> str:
+        """Return what training chose for itself and the user should hear, or nothing."""
+        return ""
 
     @abstractmethod
     def spectrum(self, problem: Any, trained: Any, seed: int, training: Any) -> Result:

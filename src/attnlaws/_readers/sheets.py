@@ -16,6 +16,8 @@ from attnlaws._readers.text import decode
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 20_000
+#: The header may be this far down. It and the titles above it do not count as rows.
+HEADER_ROWS = 100
 #: A row's place, such as "row 7", and its cells.
 Row = tuple[str, list[Any]]
 
@@ -57,11 +59,16 @@ def _decode(path: Path) -> str:
     raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or netCDF")
 
 
+def check_rows(path: Path, count: int) -> None:
+    """Refuse a table with too many rows."""
+    if count > MAX_ROWS:
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+
+
 def _limited(path: Path, rows: Iterator[Row]) -> list[Row]:
     filled = (row for row in rows if any(cell is not None and str(cell).strip() for cell in row[1]))
-    kept = list(itertools.islice(filled, MAX_ROWS + 1))
-    if len(kept) > MAX_ROWS:
-        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    kept = list(itertools.islice(filled, HEADER_ROWS + MAX_ROWS + 1))
+    check_rows(path, len(kept) - HEADER_ROWS)
     return kept
 
 

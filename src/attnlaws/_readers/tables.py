@@ -11,7 +11,7 @@ import numpy as np
 from attnlaws._core.arrays import Real
 from attnlaws._readers.errors import InputError
 from attnlaws._readers.numbers import parse_number
-from attnlaws._readers.sheets import Row, readings
+from attnlaws._readers.sheets import HEADER_ROWS, Row, check_rows, readings
 
 
 class Columns(NamedTuple):
@@ -37,7 +37,7 @@ def _find(path: Path, wanted: Sequence[str], sheet: str | None) -> tuple[str, li
     for reading, rows in readings(path, wanted):
         if sheet is not None and _name(reading) != _name(sheet):
             continue
-        for start, (_, cells) in enumerate(rows[:100]):
+        for start, (_, cells) in enumerate(rows[:HEADER_ROWS]):
             score = len(names & set(map(_name, cells))), len(cells)
             if score[0] == len(names):
                 found.append((reading, rows[start:]))
@@ -84,6 +84,7 @@ def read_columns(
     where = where or {}
     wanted = [*where, *([by] if by else []), *numeric]
     delimiter, ((first, header), *rows) = _find(path, wanted, sheet)
+    check_rows(path, len(rows))
     names = list(map(_name, header))
     for column in wanted:
         if names.count(_name(column)) > 1:

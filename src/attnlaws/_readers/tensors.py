@@ -74,6 +74,11 @@ def forget_files() -> None:
 def _load(path: Path, mapped: bool) -> dict[str, Any]:
     import torch
 
+    if torch.torch_version.TorchVersion(torch.__version__) < "2.6":
+        raise InputError(
+            f"{path} is not loaded, because torch {torch.__version__} can be made to run a file's code "
+            "(CVE-2025-32434); install torch 2.6 or later, or use safetensors"
+        )
     try:
         content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except pickle.UnpicklingError:

@@ -1,7 +1,6 @@
 """The figures that a study can name."""
 
 import json
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from attnlaws._report import analyses, attention, curves, pooling, scaling, spectra
+from attnlaws._report.lettering import letter
 from attnlaws._report.style import GREY, STYLE, panels, save
 from attnlaws._report.view import NothingToDrawError, View
 
@@ -70,8 +70,7 @@ def _notice(text: str) -> Figure:
 def write_figure(name: str, summary: xr.Dataset, fit: xr.Dataset | None, stem: Path) -> list[str]:
     """Write one figure as PNG and PDF. If the results cannot give it, it says why, and so do we."""
     model, troubles = json.loads(summary.attrs["settings"])["model"], []
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # A user's names may be in any script.
+    with matplotlib.rc_context(STYLE):
         try:
             if model in ANALYSIS_FIGURES:
                 figure = ANALYSIS_FIGURES[model][name](summary)
@@ -80,5 +79,6 @@ def write_figure(name: str, summary: xr.Dataset, fit: xr.Dataset | None, stem: P
         except NothingToDrawError as error:
             troubles.append(f"figure {name}: could not be drawn, as {error}")
             figure = _notice(f"There is nothing to draw, as {error}.")
+        troubles += [f"figure {name}: {trouble}" for trouble in letter(figure)]
         save(figure, stem)
     return troubles

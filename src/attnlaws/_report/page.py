@@ -1,7 +1,7 @@
 """The HTML report: one file, with its figures inside, that needs no network."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,14 @@ from attnlaws._store import files
 
 _HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
 _MOST_FITS = 12
+
+
+class _AsTyped(yaml.SafeDumper):
+    """A config's numbers are kept as text, and are shown without the quotes that would say so."""
+
+    def choose_scalar_style(self) -> Any:
+        self.event.implicit = (True, True)  # type: ignore[union-attr]
+        return super().choose_scalar_style()
 
 
 def _reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> list[str]:
@@ -67,8 +75,10 @@ def _fit_lines(fit: Arrays, settings: dict[str, Any]) -> list[str]:
     return lines
 
 
-def write_page(folders: Sequence[Path], output: Path) -> None:
-    """Write the report on the studies in the given folders."""
+def write_page(
+    folders: Sequence[Path], output: Path, failed: Mapping[str, str] | None = None
+) -> None:
+    """Write the report on the studies in the given folders, naming those that `failed` and why."""
     evidence, studies = Evidence(), []
     for folder in folders:
         stored = read(folder / "summary.nc")
@@ -76,14 +86,16 @@ def write_page(folders: Sequence[Path], output: Path) -> None:
         fit = read(folder / "fit.nc").arrays if settings.get("fit") else None
         evidence.add(summary, settings, fit)
         config = {key: value for key, value in settings["config"].items() if key != "description"}
-        text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        text = yaml.dump(
+            config, Dumper=_AsTyped, sort_keys=False, allow_unicode=True, default_flow_style=None
+        )
         pictures = sorted((folder / "figures").glob("*.png"))
         studies.append(
             {
                 "name": settings["name"],
                 "description": settings["description"],
                 "reading": _reading(summary, settings, fit),
-                "settings": text.replace("'", ""),
+                "settings": text,
                 "figures": {
                     path.stem: base64.b64encode(path.read_bytes()).decode() for path in pictures
                 },
@@ -94,6 +106,7 @@ def write_page(folders: Sequence[Path], output: Path) -> None:
     )
     page = templates.get_template("page.html").render(
         studies=studies,
+        failed=failed or {},
         rows=check_claims(evidence),
         least_dim=LEAST_DIM,
         least_repeats=LEAST_REPEATS,

@@ -92,6 +92,8 @@ class View:
             )
             data = self.summary.isel(index)
             label = ", ".join(_setting(axis, data[axis].item()) for axis in fixed)
+            # matplotlib leaves a label that starts with an underscore out of the legend.
+            label = "\N{ZERO WIDTH SPACE}" * label.startswith("_") + label
             style = colour(position, chosen.size), MARKERS[position % len(MARKERS)]
             parts.append(Series(self.model, data, free[0] if free else "", index, label, *style))
         return parts

@@ -87,7 +87,8 @@ class Atoms(Law):
             if abs(miss) <= 1e-13 * (noise + abs(x)):
                 break
             low, high = (low, u) if miss > 0 else (u, high)
-            u -= miss * (1 / (1 + noise**2 * slope[0])).real
+            stretch = 1 + noise**2 * slope[0]  # 0 on an edge of the spectrum, where we bisect.
+            u = u - miss * (1 / stretch).real if stretch else (low + high) / 2
             if not low < u < high:
                 u = (low + high) / 2
         return complex(omega[0])

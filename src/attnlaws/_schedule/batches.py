@@ -27,9 +27,9 @@ class Batch:
 
     @cached_property
     def name(self) -> str:
-        """A hash of the runs, which also tells where they are to train."""
-        devices = {getattr(getattr(r.method, "training", None), "device", "") for r in self.runs}
-        return digest([sorted(run.key for run in self.runs), sorted(devices)])[:12]
+        """A hash of the runs, after their device if that may be a GPU, for profiles to go by."""
+        prefix = "" if (device := self.runs[0].cost.device) == "cpu" else f"gpu-{device}-"
+        return prefix + digest(sorted(run.key for run in self.runs))[:12]
 
     @property
     def kind(self) -> str:
@@ -56,7 +56,7 @@ def pack(plan: Plan) -> list[Batch]:
             users[run.key][name] = None
     alike = defaultdict(list)
     for key, run in plan.runs.items():
-        alike[tuple(users[key]), run.method.kind, run.cost.gpu].append(run)
+        alike[tuple(users[key]), run.method.kind, run.cost.device].append(run)
     return [
         Batch(part, studies)
         for (studies, *_), runs in alike.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from attnlaws._config.plan import Plan, make_plan
+from attnlaws._config.schema import MOST_MINUTES
 from attnlaws._core.machine import check_memory, machine_memory
 from attnlaws._core.validation import Document
 from attnlaws._schedule.batches import Batch
@@ -64,12 +65,19 @@ def planned_batch(store: Store, name: str) -> Batch:
     return Batch([run_from(settings) for settings in files.read_json(store.plan(name))])
 
 
-def resources(batch: Batch, attempt: int) -> dict[str, int]:
-    """Return a batch's request to a scheduler. It doubles with each attempt."""
-    growth, seconds = 2 ** (attempt - 1), batch.seconds
+def resources(
+    batch: Batch, attempt: int, most_minutes: int = MOST_MINUTES
+) -> dict[str, int | None]:
+    """Return a batch's request to a scheduler. It doubles with each attempt.
+
+    The three stages of a simulation are one cluster job, so their times together keep to the limit.
+    """
+    growth, minutes = 2 ** (attempt - 1), batch.seconds / 60
+    short = min(math.ceil(2 + minutes) * growth, max(most_minutes // 6, 1))
     return {
         "mem_mb": math.ceil((1.3 * batch.memory + 3e8) / 1e6) * growth,
-        "runtime": math.ceil(3 + 4 * seconds / 60) * growth,
-        "short_runtime": math.ceil(2 + seconds / 60) * growth,
-        "gpu": int(batch.runs[0].cost.gpu),
+        "runtime": min(math.ceil(3 + 4 * minutes) * growth, most_minutes - 2 * short),
+        "short_runtime": short,
+        # Snakemake leaves out a resource that is None, where SLURM would be asked for 0 GPUs.
+        "gpu": None if batch.runs[0].cost.device == "cpu" else 1,
     }

@@ -1,6 +1,7 @@
 """Reads what Snakemake was asked to do. The Snakefile hands over its `workflow` object."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,9 @@ def forecast(workflow: Any, work: Workload) -> str:
         return "Forced jobs compute their results again, also those that are stored."
     if all(map(work.is_current, work.expected)):
         return "Everything is up to date.\n" + progress.closing_words(work, studies, True)
-    return progress.forecast(work, named or studies, _cores(workflow))
+    inputs = (path for name in named or studies for path in work.plan.studies[name].inputs())
+    absent = [f"\nWarning: there is no file {path}" for path in inputs if not path.exists()]
+    return progress.forecast(work, named or studies, _cores(workflow)) + "".join(absent)
 
 
 def start(workflow: Any, work: Workload) -> Session:
@@ -62,8 +65,24 @@ def start(workflow: Any, work: Workload) -> Session:
     studies |= {study for name in batches for study in work.batches[name].studies[:1]}
     paths = _config_files(workflow)
     # What several files or --config add up to cannot be read again later.
-    whole = len(paths) == 1 and not workflow.config_settings.config
+    whole = len(paths) == 1 and "studies" not in workflow.config_settings.config
     source = os.path.relpath(paths[0]) if whole else ""
     return Session(
         work, batches, [s for s in work.plan.studies if s in studies], _cores(workflow), source
     )
+
+
+def keeps_data(workflow: Any) -> bool:
+    """Tell whether the user has asked for generated data, or for only part of the chain."""
+    settings = workflow.dag_settings
+    named = any(target.endswith((".data", ".trained")) for target in settings.targets)
+    return bool(named or settings.until or settings.omit_from or workflow.storage_settings.notemp)
+
+
+def share_gpu(workflow: Any, work: Workload) -> None:
+    """Local jobs all use the first GPU, so they take turns unless --resources gpu=N allows more."""
+    plugin = workflow.executor_plugin
+    if plugin and plugin.common_settings.local_exec and "gpu" not in workflow.global_resources:
+        devices = {run.cost.device for run in work.plan.runs.values()}
+        if "cuda" in devices or ("auto" in devices and shutil.which("nvidia-smi")):
+            workflow.register_resource("gpu", 1)

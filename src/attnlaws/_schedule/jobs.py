@@ -19,6 +19,11 @@ from attnlaws._store.receipts import Receipts
 from attnlaws._store.runs import Run, run_from
 
 log = logging.getLogger("attnlaws")
+_DISK_ERRORS: dict[int | None, str] = {
+    errno.ENOSPC: "the disk is full. Free some space",
+    errno.EDQUOT: "the disk is full, or your quota on it. Free some space",
+    errno.EFBIG: "a file is too large for this file system, or for `ulimit -f`. Lift that limit",
+}
 
 
 class Job:
@@ -61,11 +66,11 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in _DISK_ERRORS:
             raise
-        sys.exit(
-            "attnlaws: the disk is full. Free some space and run again; finished runs are kept."
-        )
+        sys.exit(f"attnlaws: {_DISK_ERRORS[error.errno]} and run again; finished runs are kept.")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 import shutil
 import sys
-import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from attnlaws._core.bundle import workflow_folder
 from attnlaws._schedule import progress
 from attnlaws._schedule.capacity import check_disk
 from attnlaws._schedule.workload import Workload
 from attnlaws._store import files
+from attnlaws._store.damage import is_replacement, set_aside
 from attnlaws._store.lock import lock_results
 
 
@@ -29,32 +29,49 @@ class Session:
         self._lock = lock_results(store)
         self._batches = [work.batches[name] for name in batches]
         self.studies = list(studies)
-        self._clear_litter()
+        self._clear_litter(keep={store.data(batch.name) for batch in self._batches})
+        self._set_damaged_aside()
         check_disk(store, new := progress.unstored(work, self._batches), cores)
         for name in self.studies:  # So that the UI can show runs as they finish.
-            files.write_json(store.description(name), work.plan.studies[name].instructions)
+            files.write_json(store.description(name), work.plan.instructions(name))
         sources = files.read_json(store.sources)
         sources = sources if isinstance(sources, dict) else {}
         files.write_json(store.sources, sources | dict.fromkeys(self.studies, source))
         self._progress = progress.Progress(store, [run for batch in new for run in batch.runs])
 
-    def _clear_litter(self) -> None:
+    def _clear_litter(self, keep: set[Path]) -> None:
+        """Remove what killed jobs left. Under the lock, only their orphans can still be writing it."""
         store = self.work.store
-        ours = {store.data(batch.name) for batch in self._batches}
-        for path in set(store.work.glob("*.data")) - ours:
+        for path in set(store.work.glob("*.data")) - keep:
             shutil.rmtree(path, ignore_errors=True)
-        for pattern in (".*.tmp*", "*/.*.tmp", "studies/*/.*.tmp"):
-            for litter in store.root.glob(pattern):
-                with suppress(FileNotFoundError):
-                    if time.time() - litter.stat().st_mtime > 600:  # Else someone may be writing.
-                        litter.unlink()
+        folders = ("", "runs", "theory", "weights", "failures", "batches", ".plans", ".receipts")
+        for folder in (*folders, ".work/**", "studies/**", "mlartifacts/*/*/*"):
+            for litter in store.root.glob(f"{folder}/.*.tmp*".lstrip("/")):
+                litter.unlink(missing_ok=True)
 
-    def end(self, success: bool) -> None:
-        """Say how it went, and release the folder."""
+    def _set_damaged_aside(self) -> None:
+        """Name each file that differs from its receipt, unless a sound result has replaced it."""
+        work, store = self.work, self.work.store
+        receipts = [path for batch in self._batches for path in work.batch_receipts(batch)]
+        receipts += [path for name in self.studies for path in work.view_receipts(name)]
+        altered = {file for path in receipts for file in work.receipts.altered(path)}
+        altered |= {
+            f for f in work.receipts.altered(store.receipt("report")) if f.suffix == ".html"
+        }
+        for path in sorted(altered):
+            picture = path.suffix in (".png", ".pdf", ".html")
+            if picture or (path.suffix == ".nc" and not is_replacement(path)):
+                set_aside(path, f"{path} is damaged: it is not as it was written")
+
+    def end(self, success: bool, unfinished: bool) -> None:
+        """Say how it went, and release the folder. An `unfinished` run may want its data kept."""
         self._progress.close()
-        folder: Path
-        for folder in (self.work.store.work / "weights", self.work.store.work):
-            with suppress(OSError):
-                folder.rmdir()
+        store = self.work.store
+        self._clear_litter(keep=set(store.work.glob("*.data")) if unfinished else set())
+        if not unfinished:
+            shutil.rmtree(store.work, ignore_errors=True)
+        for script in (workflow_folder() / "scripts").glob("*.py"):  # Copies made for killed jobs.
+            for copy in Path(".snakemake/scripts").glob(f"tmp*.{script.name}"):
+                copy.unlink(missing_ok=True)
         print(progress.closing_words(self.work, self.studies, success), file=sys.stderr)
-        self._lock.release()
+        self._lock.close()

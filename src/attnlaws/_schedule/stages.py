@@ -71,16 +71,20 @@ def generate(store: Store, runs: Simulations, folder: Path, redo: bool = False) 
 
 def train(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> list[Path]:
     """Train a batch's runs."""
-    done = set()
+    done: set[Path] = set()
     for run in _unfailed(store, _untrained(store, runs, redo)):
         with _attempt(store, run, "train"):
+            outdated = store.result(run).exists()  # It measured the weights before these.
             if (path := store.trained(run)) not in done:  # Two test sets may share one training.
                 with np.load(_data_file(folder, run)) as arrays:
                     data = run.model.data.of(dict(arrays))
                 trained = run.model.train(run.problem, data, run.method.seed, run.method.training)
                 files.write(path, trained.table(), run.settings())
+                if not done and (choice := run.model.remark(trained, run.method.training)):
+                    print(f"attnlaws: {choice}", file=sys.stderr)
                 done.add(path)
-            store.result(run).unlink(missing_ok=True)  # It measured the weights before these.
+            if outdated:
+                store.result(run).unlink(missing_ok=True)
     return [store.trained(run) for run in runs if run.model.keeps_trained]
 
 

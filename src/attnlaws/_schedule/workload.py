@@ -26,7 +26,7 @@ class Workload:
         self.plan, self.store, self.receipts = plan, store, Receipts(store)
         self.batches = {batch.name: batch for batch in pack(plan)}
         #: The name of each study's plan, which changes with all that its views depend on.
-        self.identities = {name: digest(study.instructions) for name, study in plan.studies.items()}
+        self.identities = {name: digest(plan.instructions(name)) for name in plan.studies}
         self.identity = digest(list(self.identities.values()))
         self.tracking = digest([self.identity, tracking])
         self._verdicts: dict[Path, bool] = {}
@@ -35,8 +35,8 @@ class Workload:
         """Write the jobs' instructions."""
         for name, batch in self.batches.items():
             files.write_json(self.store.plan(name), [run.settings() for run in batch.runs])
-        for name, study in self.plan.studies.items():
-            files.write_json(self.store.plan(self.identities[name]), study.instructions)
+        for name, identity in self.identities.items():
+            files.write_json(self.store.plan(identity), self.plan.instructions(name))
 
     def batch_receipts(self, batch: Batch) -> list[Path]:
         return [self.store.batch_receipt(batch.name, stage) for stage in _STAGES[batch.kind]]
@@ -83,7 +83,16 @@ class Workload:
             self.store, name, batch.runs[0].model.keeps_trained
         )
 
+    def failure(self, name: str) -> str:
+        """Return why a study's own data could not be read as they are now, or nothing."""
+        match files.read_json(self.store.study_failure(name)):
+            case {"digest": made_for, "reason": str(reason)}:
+                return reason if made_for == self.plan.instructions(name)["digest"] else ""
+        return ""
+
     def troubles(self, name: str) -> list[str]:
         """Return what failed or did not converge when a study's views were last made."""
+        if reason := self.failure(name):
+            return [f"failed: {reason}"]
         found = filter(None, map(self.receipts.read, self.view_receipts(name)))
         return [text for r in found if r.identity == self.identities[name] for text in r.troubles]

@@ -1,5 +1,6 @@
 """Decides whether a stored result can be used, and sets it aside if it is damaged."""
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -14,7 +15,10 @@ def check(path: Path) -> None:
 
 def set_aside(path: Path, cause: object) -> None:
     """Name a damaged file, and move it out of the way."""
-    path.replace(aside := path.with_suffix(".damaged"))
+    names = (
+        path.with_name(f"{path.name}{f'.{n}' if n else ''}.damaged") for n in itertools.count()
+    )
+    path.replace(aside := next(name for name in names if not name.exists()))
     print(f"attnlaws: {cause}. It is kept as {aside.name}, and built again.", file=sys.stderr)
 
 
@@ -28,3 +32,11 @@ def is_stored(path: Path) -> bool:
         set_aside(path, error)
         return False
     return True
+
+
+def is_replacement(path: Path) -> bool:
+    """Tell whether a file that its receipt no longer knows is another sound result, by its seal."""
+    try:
+        return is_sealed(path, path.read_bytes())
+    except DamagedFileError:
+        return False

@@ -50,6 +50,10 @@ class Store:
     def failure(self, key: str) -> Path:
         return self.root / "failures" / f"{key}.json"
 
+    def study_failure(self, name: str) -> Path:
+        """Why a study of the user's own data could not be read."""
+        return self.study(name) / "failure.json"
+
     def plan(self, name: str) -> Path:
         """What a job is to do. The name is a hash of the content, so no other run can change it."""
         return self.root / ".plans" / f"{name}.json"
@@ -91,4 +95,4 @@ class Store:
     def descriptions(self) -> list[dict[str, Any]]:
         """Return the description of every study that has been started here."""
         found = (read_json(path) for path in sorted(self.root.glob("studies/*/study.json")))
-        return [description for description in found if description]
+        return [description for description in found if isinstance(description, dict)]

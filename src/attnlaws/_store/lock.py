@@ -1,28 +1,44 @@
-"""One workflow at a time in a results folder.
+"""One workflow at a time in a results folder, and one writer to its MLflow.
 
-The operating system drops this lock when its process dies, so no crash needs an `--unlock`.
+The operating system drops these locks when their process dies, so no crash needs an `--unlock`.
 """
 
+import errno
 import sys
-
-from filelock import BaseFileLock, FileLock, Timeout
+from pathlib import Path
+from typing import BinaryIO
 
 from attnlaws._store.layout import Store
+
+# 524 is the kernel's ENOTSUPP, which NFS and some cluster file systems let through.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524)
 
 
 class BusyError(ValueError):
     """Another workflow is using the folder."""
 
 
-def lock_results(store: Store) -> BaseFileLock:
-    """Return the folder's lock, held."""
-    store.root.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(store.root / ".lock", thread_local=False)
+def lock(path: Path, wait: bool) -> BinaryIO:
+    """Return a file that holds a lock until it is closed."""
+    import fcntl  # Windows lacks it, and the commands that need no lock work there.
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            file.close()
+            raise
+        if not wait:
+            print("This file system has no locks: start only one run at a time.", file=sys.stderr)
+    return file
+
+
+def lock_results(store: Store) -> BinaryIO:
+    """Return the folder's lock, held."""
+    try:
+        return lock(store.root / ".lock", wait=False)
+    except BlockingIOError:
         folder = store.root.resolve()
         raise BusyError(f"another run is working in {folder}; wait for it or stop it") from None
-    except NotImplementedError:
-        print("This file system has no locks: start only one run at a time.", file=sys.stderr)
-    return lock

@@ -8,8 +8,9 @@ import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from attnlaws._core.settings import digest
 from attnlaws._store import files
 from attnlaws._store.layout import Store
 
@@ -57,21 +58,27 @@ class Receipts:
         """Vouch for some files as they are now."""
         checksums = {f.relative_to(self._root).as_posix(): self.checksum(f) for f in covered}
         receipt = Receipt(identity=identity, checksums=checksums, troubles=list(troubles))
-        files.write_json(path, receipt.model_dump())
+        files.write_json(path, [receipt.model_dump(), digest(receipt.model_dump())])
 
     @staticmethod
     def read(path: Path) -> Receipt | None:
         """Return a receipt, or None if it is missing or damaged."""
-        try:
-            return Receipt.model_validate(files.read_json(path))
-        except ValidationError:
-            return None
+        match files.read_json(path):
+            case [content, check] if check == digest(content):
+                return Receipt(**content)
+        return None
+
+    def altered(self, path: Path) -> list[Path]:
+        """Return the files of a receipt that are still there, but no longer the same."""
+        checksums = receipt.checksums if (receipt := self.read(path)) else {}
+        then = {self._root / name: value for name, value in checksums.items() if value is not None}
+        return [file for file, value in then.items() if self.checksum(file) not in (None, value)]
 
     def holds(self, path: Path, identity: str) -> bool:
         """Tell whether a job was done for this identity, and all its files are still the same."""
         if (receipt := self.read(path)) is None or receipt.identity != identity:
             return False
         return all(
-            wanted is not None and name.isprintable() and self.checksum(self._root / name) == wanted
+            wanted is not None and self.checksum(self._root / name) == wanted
             for name, wanted in receipt.checksums.items()
         )

@@ -40,8 +40,9 @@ def collect(store: Store, study: dict[str, Any]) -> Table:
     """Write a study's summary.nc, remove the views that it no longer has, and return the table."""
     name, settings = study["name"], {key: study[key] for key in _SHARED_SETTINGS}
     files.write_json(store.description(name), study)
+    store.study_failure(name).unlink(missing_ok=True)
     figures = study.get("figures", FIGURE_KINDS[study["model"]])
-    for path in store.study(name).glob("figures/*"):
+    for path in store.study(name).glob("figures/*.p[nd][gf]"):
         if path.stem not in figures:
             path.unlink()
     if not study.get("fit"):
@@ -49,7 +50,10 @@ def collect(store: Store, study: dict[str, Any]) -> Table:
     if study["model"] in ANALYSES:
         try:
             table, own = ANALYSES[study["model"]](**study["config"]["problem"]).analyse()
-        except ValueError as error:
+        except (ValueError, OSError) as error:
+            files.write_json(
+                store.study_failure(name), {"digest": study["digest"], "reason": str(error)}
+            )
             raise InputError(f"study {name}: {error}") from None
     else:
         table = _gather(store, MODELS[study["model"]], study)

@@ -10,8 +10,18 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.exceptions import MlflowException
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.tracking import MlflowClient
 
-logging.getLogger("mlflow").setLevel(logging.WARNING)
+logging.getLogger("mlflow").setLevel(logging.ERROR)  # Its warnings can quote the whole URI.
 
-__all__ = ["Metric", "MlflowClient", "Param", "RunTag", "ViewType"]
+__all__ = [
+    "Metric",
+    "MlflowClient",
+    "MlflowException",
+    "Param",
+    "RunTag",
+    "SqlAlchemyStore",
+    "ViewType",
+]

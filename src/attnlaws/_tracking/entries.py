@@ -1,6 +1,8 @@
 """What MLflow should hold for a study: a run for each result, and one for the summary."""
 
 import math
+import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,4 +118,11 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         if isinstance(value, Mapping):
             yield from _flatten(value, "" if name == "problem" else f"{prefix}{name}.")
         else:
-            yield prefix + name, str(value)[:500]
+            yield _param_name(prefix + name), str(value)[:500]
+
+
+def _param_name(name: str) -> str:
+    """Return a name that MLflow accepts. A changed one gets a hash, so that no two become one."""
+    if re.fullmatch(r"[/\w.\- :]{1,250}", name) and posixpath.normpath(name) == name:
+        return name
+    return re.sub(r"[^\w.\- :]", "_", name)[:240] + f"_{digest(name)[:4]}"

@@ -1,6 +1,13 @@
 """What users type into MLflow: notes, tags and names of runs."""
 
-from collections.abc import Mapping
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+from attnlaws._store import files
+from attnlaws._store.layout import Store
 
 KEY_TAG, PROJECT_TAG = "attnlaws.key", "attnlaws.project"
 #: The checksum of the files that a run was logged from, and the name that we gave it.
@@ -19,3 +26,56 @@ def typed(tags: Mapping[str, str]) -> dict[str, str]:
     if _RUN_NAME in tags and tags.get(NAME_TAG, tags[_RUN_NAME]) != tags[_RUN_NAME]:
         own[_RUN_NAME] = tags[_RUN_NAME]
     return own
+
+
+def _rows(connection: sqlite3.Connection, table: str, columns: str) -> Iterator[tuple[Any, ...]]:
+    """Yield the rows that can be read, going on from the other end after a damaged page."""
+    for order in ("ASC", "DESC"):
+        with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
+            yield from connection.execute(f"SELECT {columns} FROM {table} ORDER BY rowid {order}")
+            return
+
+
+def salvage(store: Store) -> None:
+    """Keep what users typed into a database that is to be replaced.
+
+    MLflow refuses such a database as a whole, so this alone reads its tables directly.
+    """
+    by_run: dict[str, dict[str, str]] = defaultdict(dict)
+    with closing(sqlite3.connect(store.database)) as connection:
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        with suppress(sqlite3.DatabaseError):  # One bad entry then spoils only itself.
+            connection.execute("PRAGMA writable_schema = ON")
+        names = dict(_rows(connection, "experiments", "experiment_id, name"))
+        homes = dict(_rows(connection, "runs", "run_uuid, experiment_id"))
+        for run, name, value in _rows(connection, "tags", "run_uuid, key, value"):
+            by_run[run][str(name)] = str(value)
+        for home, name, value in _rows(connection, "experiment_tags", "experiment_id, key, value"):
+            by_run[home][str(name)] = str(value)
+    kept = Salvaged(store)
+    for run, tags in by_run.items():
+        if (own := typed(tags)) and (run in names or KEY_TAG in tags):
+            kept.put(str(names.get(homes.get(run, run), "")), tags.get(KEY_TAG, ""), own)
+    kept.save()
+
+
+class Salvaged:
+    """Typed tags that wait for their run in a new database. An experiment's own have no key."""
+
+    def __init__(self, store: Store) -> None:
+        self._path = store.root / "mlflow-notes.json"
+        self._tags: dict[str, dict[str, dict[str, str]]] = files.read_json(self._path) or {}
+
+    def put(self, experiment: str, key: str, tags: dict[str, str]) -> None:
+        self._tags.setdefault(experiment, {})[key] = tags
+
+    def take(self, experiment: str, key: str) -> dict[str, str]:
+        """Return the tags for a run, also those whose experiment could not be read."""
+        homeless = self._tags.get("", {}).pop(key, {}) if key else {}
+        return homeless | self._tags.get(experiment, {}).pop(key, {})
+
+    def save(self) -> None:
+        if waiting := {name: tags for name, tags in self._tags.items() if tags}:
+            files.write_json(self._path, waiting)
+        else:
+            self._path.unlink(missing_ok=True)

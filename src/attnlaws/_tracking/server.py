@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from attnlaws._store.layout import Store
 from attnlaws._tracking.destination import MLFLOW_ENVIRONMENT, sqlite_uri
-from attnlaws._tracking.track import only_warning
+from attnlaws._tracking.track import only_warning, warn
 
 _SYNC_SECONDS = 3
 
@@ -26,7 +26,6 @@ def serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
         except OSError as error:
             raise ValueError(f"port {port}: {error.strerror}; choose another with --port") from None
     mirror = Mirror(store)
-    mirror.connect()
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--workers", "1", "--backend-store-uri", sqlite_uri(store.database)]
     command += ["--artifacts-destination", str(store.artifacts.resolve())]
@@ -44,7 +43,7 @@ def serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
                 server.wait(0.2)
         while server.poll() is None:
             with only_warning():
-                mirror.sync()
+                warn(mirror.sync())
             with suppress(subprocess.TimeoutExpired):
                 server.wait(_SYNC_SECONDS)
         return server.returncode

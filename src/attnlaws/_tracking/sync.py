@@ -4,25 +4,22 @@ A study is an experiment. Each of its simulations and theory points is one run, 
 key, and one more run holds the summary, the fit and the figures.
 """
 
-import shutil
 import time
-import uuid
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from attnlaws._core.settings import digest
-from attnlaws._store import files
+from attnlaws._readers.results import DamagedFileError
 from attnlaws._store.layout import Store
+from attnlaws._store.lock import lock
 from attnlaws._store.receipts import Checksums
 from attnlaws._tracking import database, notes
-from attnlaws._tracking.client import Metric, MlflowClient, Param, RunTag, ViewType
-from attnlaws._tracking.destination import remote_uri, sqlite_uri
+from attnlaws._tracking.artifacts import Links, Uploads
+from attnlaws._tracking.client import Metric, MlflowClient, MlflowException, Param, RunTag, ViewType
+from attnlaws._tracking.destination import brief, remote_uri, sqlite_uri
 from attnlaws._tracking.entries import WHOLE_STUDY, Entry, content, run_entries, summary_entry
-
-_LOCAL_SCHEME = "mlflow-artifacts:/"
+from attnlaws._tracking.project import project_id
 
 
 class _Known(NamedTuple):
@@ -34,63 +31,76 @@ class _Known(NamedTuple):
     metrics: dict[str, float]
 
 
+def _experiment_name(study: Mapping[str, Any]) -> str:
+    """MLflow's own Default keeps its artifacts in ./mlruns, and on a server it is everyone's."""
+    name = str(study.get("prefix", "") + study["name"])
+    return "Default (study)" if name == "Default" else name
+
+
 class Mirror:
     """The one writer to a results folder's MLflow."""
 
     def __init__(self, store: Store) -> None:
         self.store, self._checksum = store, Checksums()
-        self._lock = FileLock(store.root / ".mlflow.lock")
         self._seen: dict[str, str] = {}
-        self.client: Any = None
-
-    def connect(self) -> None:
-        """Open the server, or the local database after making sure that it works."""
-        store = self.store
-        with self._lock:
+        self._problems: list[str] = []
+        self._no_uploads = False
+        with lock(store.root / ".mlflow.lock", wait=True):
             if not remote_uri():
                 database.prepare(store)
                 store.artifacts.mkdir(exist_ok=True)
             self.client = MlflowClient(remote_uri() or sqlite_uri(store.database))
-            self.project = files.read_json(store.root / ".project.json") or uuid.uuid4().hex
-            files.write_json(store.root / ".project.json", self.project)
+            self._artifacts = Uploads(self.client) if remote_uri() else Links(store, self._checksum)
+            self._project = project_id(store)
 
-    def sync(self) -> None:
-        """Log whatever is stored and not yet logged."""
-        with self._lock:
-            if self.client is None:
-                self.connect()
+    def sync(self) -> list[str]:
+        """Log whatever is stored and not yet logged. Return what could not be, and why."""
+        self._problems, before = [], dict(self._seen)
+        with lock(self.store.root / ".mlflow.lock", wait=True):
+            self._salvaged = notes.Salvaged(self.store)
             for study in self.store.descriptions():
                 self._sync_study(study)
+            self._salvaged.save()
+            if not remote_uri() and self._seen != before:
+                database.remember(self.store)
+        return self._problems
 
     def _version(self, entry: Entry) -> str:
         return digest([(name, self._checksum(path)) for name, path in entry.artifacts().items()])
 
-    def _links(self, name: str) -> str:
-        links = sorted((self.store.artifacts / digest(name)).glob("*/artifacts/*"))
-        return "" if remote_uri() else digest([self._checksum(link) for link in links])
-
     def _sync_study(self, study: Mapping[str, Any]) -> None:
-        name, runs = study["name"], run_entries(self.store, study)
-        whole = Entry("summary", "", self.store.summary(name))
-        state = digest([study["digest"], [self._version(e) for e in (whole, *runs.values())]])
+        try:
+            name, runs = _experiment_name(study), run_entries(self.store, study)
+            whole = Entry("summary", "", self.store.summary(study["name"]))
+            state = digest([study["digest"], [self._version(e) for e in (whole, *runs.values())]])
+        except (LookupError, TypeError, ValueError):
+            self._problems.append(f"the study.json of {study.get('name')} is damaged; run it again")
+            return
         if state == self._seen.get(name):
             return
-        experiment, tag = self._experiment(name), f"attnlaws.state.{self.project}"
+        experiment, tag = self._experiment(name), f"attnlaws.state.{digest(self._project)}"
         # Searching takes seconds for each thousand runs, so an unchanged study is skipped.
-        if experiment.tags.get(tag) != state + self._links(name):
+        if experiment.tags.get(tag) != state + self._artifacts.state(name):
             self.client.set_experiment_tag(experiment.experiment_id, tag, "syncing")
-            self._update(experiment.experiment_id, runs, summary_entry(self.store, study))
-            self.client.set_experiment_tag(experiment.experiment_id, tag, state + self._links(name))
+            known = len(self._problems)
+            self._update(experiment, runs, summary_entry(self.store, study))
+            if len(self._problems) == known and not self._no_uploads:
+                done = state + self._artifacts.state(name)
+                self.client.set_experiment_tag(experiment.experiment_id, tag, done)
         self._seen[name] = state
 
     def _experiment(self, name: str) -> Any:
+        if self.client.get_experiment_by_name(name) is None:
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            with suppress(MlflowException):  # Another folder may have been faster.
+                self.client.create_experiment(name, self._artifacts.location(name), tags)
         if (found := self.client.get_experiment_by_name(name)) is None:
-            # Any path would be stored as an absolute one. This scheme survives a move.
-            location = None if remote_uri() else _LOCAL_SCHEME + digest(name)
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            return self.client.get_experiment(self.client.create_experiment(name, location, kind))
+            raise ValueError(f"the experiment {name!r} could not be created")
         if found.lifecycle_stage != "active":
             self.client.restore_experiment(found.experiment_id)
+        for tag in self._salvaged.take(name, "").items():
+            with suppress(MlflowException):  # Its name may itself be damaged.
+                self.client.set_experiment_tag(found.experiment_id, *tag)
         return found
 
     def _search(self, experiment: str) -> Iterator[_Known]:
@@ -101,17 +111,24 @@ class Mirror:
             if not (token := page.token):
                 return
 
-    def _update(self, experiment: str, runs: dict[str, Entry], summary: dict[str, Entry]) -> None:
+    def _update(self, experiment: Any, runs: dict[str, Entry], summary: dict[str, Entry]) -> None:
         known = {
             run.tags[notes.KEY_TAG]: run
-            for run in self._search(experiment)
+            for run in self._search(experiment.experiment_id)
             if notes.KEY_TAG in run.tags
-            and (not remote_uri() or run.tags.get(notes.PROJECT_TAG) == self.project)
+            and (not remote_uri() or run.tags.get(notes.PROJECT_TAG) == self._project)
         }
         entries, staying = summary | runs, []
         for key, entry in entries.items():
-            if entry.path.exists():
-                staying.append(self._mirror(experiment, key, entry, known.get(key)))
+            try:
+                staying.append(
+                    run := self._mirror(experiment.experiment_id, key, entry, known.get(key))
+                )
+                self._set_tags(run, self._salvaged.take(experiment.name, key))
+            except FileNotFoundError:
+                continue  # It is still to be computed, or has failed.
+            except DamagedFileError as error:
+                self._problems.append(str(error))
         for key, run in known.items():
             # Runs that left the study are hidden, once those that replace them are there.
             if summary and key not in entries and run.info.lifecycle_stage == "active":
@@ -124,12 +141,11 @@ class Mirror:
         if run and run.info.lifecycle_stage != "active":
             self.client.restore_run(run.info.run_id)
         if run and run.tags.get(notes.CONTENT_TAG) == version and run.info.status == "FINISHED":
-            if not remote_uri():
-                self._attach(run.info, entry)
+            self._artifacts.attach(run.info, entry.artifacts(), changed=False)
             return run
         params, points = content(entry)
         if run is None:
-            tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self.project, "kind": entry.kind}
+            tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self._project, "kind": entry.kind}
             info = self.client.create_run(experiment, tags=tags, run_name=name).info
             run = _Known(info, tags, {}, {})
         # With the run's own start time, logging a point again after a crash adds nothing.
@@ -137,43 +153,50 @@ class Mirror:
         if finished:  # It was computed again, so log the results that have changed.
             last = {metric: value for metric, value, _ in points}
             changed = {m for m in last if m != "seconds" and run.metrics.get(m) != last[m]}
-            points = [point for point in points if point[0] in changed]
-            moment = int(1000 * time.time())
-        self._attach(run.info, entry)
+            points, moment = [p for p in points if p[0] in changed], int(1000 * time.time())
+        attached = self._attach(run, entry)
         self.client.log_batch(
             run.info.run_id,
             [Metric(metric, value, moment, step) for metric, value, step in points],
             [Param(*item) for item in params.items() if item[0] not in run.params],
-            [RunTag(notes.NAME_TAG, name), RunTag(notes.CONTENT_TAG, version)],
+            [RunTag(notes.NAME_TAG, name), RunTag(notes.CONTENT_TAG, version if attached else "")],
         )
         if not finished:
             self.client.set_terminated(run.info.run_id)  # Last, so that it vouches for the rest.
-        return run._replace(params=params | run.params, metrics={})
+        return run._replace(
+            tags=run.tags | {notes.NAME_TAG: name}, params=params | run.params, metrics={}
+        )
+
+    def _attach(self, run: _Known, entry: Entry) -> bool:
+        """A server may name a store that this machine cannot write to. The numbers still go there."""
+        if self._no_uploads:
+            return False
+        try:
+            self._artifacts.attach(run.info, entry.artifacts(), changed=True)
+        except Exception as error:  # Each kind of store has errors of its own.
+            if not remote_uri():
+                raise
+            self._no_uploads = True
+            self._problems.append(
+                f"runs are logged without their files, as the upload failed: {brief(error)}"
+            )
+        return not self._no_uploads
+
+    def _set_tags(self, run: _Known, tags: dict[str, str]) -> None:
+        for tag in tags.items():
+            with suppress(MlflowException):  # A salvaged name may itself be damaged.
+                self.client.set_tag(run.info.run_id, *tag)
 
     def _hand_on(self, leaving: _Known, staying: list[_Known]) -> None:
         """Copy what a user typed to the run that is now computed for the same settings."""
         kind = leaving.tags.get("kind")
         settings = {k: v for k, v in leaving.params.items() if k != "weights"}.items()
-        if own := notes.typed(leaving.tags):
-            for run in staying:
-                if run.tags.get("kind") == kind and (
-                    kind in WHOLE_STUDY or settings <= run.params.items()
-                ):
-                    self.client.log_batch(
-                        run.info.run_id, tags=[RunTag(*tag) for tag in own.items()]
-                    )
-
-    def _attach(self, info: Any, entry: Entry) -> None:
-        for name, source in entry.artifacts().items():
-            if remote_uri():
-                self.client.log_artifact(info.run_id, source)
-                continue
-            target: Path = (
-                self.store.artifacts / info.artifact_uri.removeprefix(_LOCAL_SCHEME) / name
-            )
-            if self._checksum(target) != self._checksum(source):
-                with files.replacing(target) as temporary:
-                    try:
-                        temporary.hardlink_to(source)
-                    except OSError:
-                        shutil.copyfile(source, temporary)
+        # A run of format version 1 does not say how we named it, so it may have been renamed too.
+        for run in (
+            staying if notes.typed(leaving.tags) or notes.NAME_TAG not in leaving.tags else ()
+        ):
+            if run.tags.get("kind") == kind and (
+                kind in WHOLE_STUDY or settings <= run.params.items()
+            ):
+                own = notes.typed({notes.NAME_TAG: run.tags[notes.NAME_TAG]} | leaving.tags)
+                self.client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in own.items()])

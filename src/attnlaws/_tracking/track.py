@@ -6,7 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from attnlaws._store.layout import Store
-from attnlaws._tracking.destination import remote_uri
+from attnlaws._tracking.destination import brief, remote_uri
+
+
+def warn(problems: list[str]) -> None:
+    """Say what kept MLflow from being complete."""
+    for problem in problems[:10]:
+        print(
+            f"Warning: MLflow was not updated in full ({problem}). The results are safe.",
+            file=sys.stderr,
+        )
 
 
 @contextmanager
@@ -15,8 +24,7 @@ def only_warning() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = (str(error).splitlines() or [type(error).__name__])[0][:300]
-        print(f"Warning: MLflow was not updated ({reason}). The results are safe.", file=sys.stderr)
+        warn([brief(error)])
 
 
 def track(store: Store) -> list[Path] | None:
@@ -24,7 +32,9 @@ def track(store: Store) -> list[Path] | None:
     with only_warning():
         from attnlaws._tracking.sync import Mirror
 
-        Mirror(store).sync()
+        if problems := Mirror(store).sync():
+            warn(problems)
+            return None
         return (
             [] if remote_uri() else [store.database, *sorted(store.artifacts.glob("*/*/*/[!.]*"))]
         )

@@ -26,9 +26,7 @@ def simulation_cost(problem: AttentionProblem, training: Training) -> Cost:
     factors = 200.0 * d * max(d, width) + problem.target.memory(d)
     messages = 60.0 * samples * coordinates(length) ** 2 * (training.solver == "amp")
     memory = 1.2 * data + factors + messages + 100.0 * tests * length
-    return Cost(
-        seconds + 0.05, memory, data, 4.0 * d * d + 32 * steps + 5e4, training.device != "cpu"
-    )
+    return Cost(seconds + 0.05, memory, data, 4.0 * d * d + 32 * steps + 5e4, training.device)
 
 
 def theory_cost(problem: AttentionProblem, options: TheoryOptions) -> Cost:

@@ -6,6 +6,7 @@ from typing import Any
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention import costs
 from attnlaws._models.attention.data import draw_data, draw_target
+from attnlaws._models.attention.extremes import naming_extremes
 from attnlaws._models.attention.methods import TheoryOptions, Training
 from attnlaws._models.attention.modes import Choice, strong_modes
 from attnlaws._models.attention.problem import AttentionProblem, check_trainable, coordinates
@@ -100,6 +101,9 @@ class Attention(Model):
 
         return train(_resolved(problem), data, draw_target(problem, seed), seed, training, progress)
 
+    def remark(self, trained: Trained, training: Training) -> str:
+        return f"device: auto chose {trained.descent.device}" if training.device == "auto" else ""
+
     def spectrum(
         self, problem: AttentionProblem, trained: Trained, seed: int, training: Training
     ) -> Measurement:
@@ -110,7 +114,8 @@ class Attention(Model):
     def theory(self, problem: AttentionProblem, options: TheoryOptions, modes: int) -> Prediction:
         from attnlaws._models.attention.theory.predict import predict
 
-        return predict(_resolved(problem, options.strong_modes), options, modes)
+        with naming_extremes(problem):
+            return predict(_resolved(problem, options.strong_modes), options, modes)
 
     def curve(
         self, problems: Sequence[AttentionProblem], options: TheoryOptions, positions: Real
@@ -118,7 +123,8 @@ class Attention(Model):
         from attnlaws._models.attention.theory.curve import predict_curve
 
         resolved = (_resolved(problem, options.strong_modes) for problem in problems)
-        return predict_curve(resolved, options, positions, STORED_MODES)
+        with naming_extremes(problems[0], problems[-1]):
+            yield from predict_curve(resolved, options, positions, STORED_MODES)
 
     def compare(self, measurement: Measurement, prediction: Prediction) -> Split | None:
         if prediction.split is None or not prediction.point.converged:
@@ -138,9 +144,10 @@ class Attention(Model):
     def thresholds(self, problem: AttentionProblem, options: TheoryOptions) -> Thresholds:
         from attnlaws._models.attention.theory import search, thresholds
 
-        return Thresholds(
-            interpolation=thresholds.interpolation(problem),
-            recovery=thresholds.recovery(problem),
-            bayes_recovery=thresholds.bayes_recovery(problem),
-            emergence=search.emergence(problem, options.strong_modes),
-        )
+        with naming_extremes(problem):
+            return Thresholds(
+                interpolation=thresholds.interpolation(problem),
+                recovery=thresholds.recovery(problem),
+                bayes_recovery=thresholds.bayes_recovery(problem),
+                emergence=search.emergence(problem, options.strong_modes),
+            )

@@ -71,6 +71,10 @@ class AttentionProblem(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for name, value in magnitudes(self).items():
+            # Noise and decay may be 0, so any tiny value of theirs is fine too.
+            if value > 1e100 or (0 < value < 1e-100 and name not in ("noise", "weight_decay")):
+                raise ValueError(f"{name} is {value:g}; it must lie between 1e-100 and 1e100")
         self.target.check(self.dim)
         self.student.check()
         if self.weight_decay == "optimal" and self.weight_decay_exponent:
@@ -83,6 +87,13 @@ class AttentionProblem(Settings):
     def student(self) -> Student:
         """The part that `parametrization` names."""
         return STUDENTS[self.parametrization](self.dim, self.width_ratio, self.inverse_temperature)
+
+
+def magnitudes(problem: AttentionProblem) -> dict[str, float]:
+    """Return each real-valued setting by its dotted name; for a list, its largest value."""
+    target = {f"target.{k}": max(v) if isinstance(v, tuple) else v for k, v in problem.target}
+    both = {**dict(problem), **target, "weight_decay_exponent": None}
+    return {name: value for name, value in both.items() if isinstance(value, float)}
 
 
 def sample_count(problem: AttentionProblem) -> int:

@@ -77,6 +77,7 @@ class Descent(Result):
     train_loss_curve: Annotated[Real, Quantity("objective / d² after each step", ("step",))]
     matrix_error_curve: MatrixErrorCurve
     weight_decay_used: DecayUsed
+    device: Annotated[str | None, Quantity("where training ran")] = None
 
 
 class Trained(Result):

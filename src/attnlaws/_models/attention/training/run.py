@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from attnlaws._core.arrays import Real
+from attnlaws._core.machine import machine_cores
 from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.results import Data, Descent, Trained
@@ -44,6 +45,17 @@ def flushed_denormals() -> Iterator[None]:
         torch.set_flush_denormal(was_flushing)
 
 
+@contextmanager
+def _within_quota() -> Iterator[None]:
+    """torch counts the host's cores, but threads beyond a CPU quota only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(min(threads, machine_cores()))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def iterate(objective: Objective, seed: int, training: Training) -> Iterator[State]:
     """Return the states that the chosen solver visits."""
     if training.solver == "amp":
@@ -66,7 +78,7 @@ def train(
     `progress` is called whenever stationarity is tested.
     """
     device, started = select_device(training.device), time.perf_counter()
-    with torch.inference_mode(), flushed_denormals():
+    with torch.inference_mode(), flushed_denormals(), _within_quota():
         objective = Objective(problem, SampleLoss(problem, data, device))
         truth = torch.from_numpy(target).to(device, torch.float32)
         curve, next_test, best, last_gain = [], 5, math.inf, 0
@@ -98,5 +110,6 @@ def train(
         train_loss_curve=losses,
         matrix_error_curve=distances,
         weight_decay_used=objective.decay,
+        device=device.type,
     )
     return Trained(matrix=state.matrix.cpu().numpy(), rank=rank, descent=descent)

@@ -1,0 +1,54 @@
+"""Users' names appear in figures and on the page as they were typed."""
+
+import html
+import warnings
+
+import pytest
+import yaml
+from in_process import compute
+
+from attnlaws import load
+from attnlaws._report import figures, lettering
+from attnlaws._report.page import write_page
+
+NAMES = ["_hidden", "Anna's run", "模型", "ℊ"]  # The last is only in matplotlib's other fonts.
+STUDY = {
+    "model": "attention",
+    "problem": {
+        "dim": 50,
+        "target": {"kind": "wishart", "rank_ratio": 0.5},
+        "weight_decay": "1e-2",
+    },
+    "cases": {name: {"noise": i / 10} for i, name in enumerate(NAMES)},
+    "sweep": {"sample_ratio": [0.5, 1]},
+    "repeats": 0,
+}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    config = yaml.safe_dump({"studies": {"names": STUDY}}, sort_keys=False)
+    return compute(config, tmp_path_factory.mktemp("names"))
+
+
+def test_every_name_is_in_the_legend_and_none_is_a_box(store, tmp_path, monkeypatch):
+    drawn, save = [], figures.save
+    monkeypatch.setattr(
+        figures, "save", lambda figure, stem: drawn.append(figure) or save(figure, stem)
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        troubles = figures.write_figure(
+            "learning_curve", load(store.summary("names")), None, tmp_path / "f"
+        )
+    shown = [text.get_text().lstrip("\u200b") for text in drawn[0].legends[0].get_texts()]
+    has_font = lettering._family_with("模")
+    assert shown[:4] == [*NAMES[:2], "模型" if has_font else "[U+6A21][U+578B]", NAMES[3]]
+    assert bool(troubles) == (not has_font)
+
+
+def test_the_page_keeps_apostrophes(store, tmp_path):
+    write_page([store.study("names")], tmp_path / "page.html")
+    page = html.unescape((tmp_path / "page.html").read_text())
+    assert "Anna's run" in page
+    assert "dim: 50" in page
