@@ -8,12 +8,15 @@ from scipy.optimize import minimize_scalar
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.roots import falling_root
-from attnlaws._models.attention.modes import Choice
+from attnlaws._models.attention.modes import Choice, strong_modes
 from attnlaws._models.attention.problem import AttentionProblem, coordinates
 from attnlaws._models.attention.theory.solver import solve
 from attnlaws._models.attention.theory.spectrum import critical_strength, mode_ratios
 
 _SMALLEST_DECAY = 1e-6
+# With strong modes and noisy labels the error can keep falling, slowly, all the way to λ = 0. The
+# search then has no minimum to find, and stops where training in float32 still converges.
+_SMALLEST_TRAINABLE_DECAY = 1e-4
 _LARGEST_SAMPLE_RATIO = 1e4
 _EMERGING_MODES = 8
 # A search needs a smooth function more than a precise one.
@@ -22,7 +25,7 @@ _REFINE = 1 / 4
 
 @lru_cache(maxsize=256)
 def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
-    """Replace an "optimal" weight decay by the λ ≥ 1e-6 with the least predicted test error."""
+    """Replace an "optimal" weight decay by the λ with the least predicted test error."""
     if problem.weight_decay != "optimal":
         return problem
 
@@ -36,7 +39,9 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     # search alone could stop on the plateau S = 0 or beyond the interpolation peak.
     beta, step = problem.inverse_temperature, math.log(10) / 2
     start = beta**2 + 3 * beta * math.sqrt(coordinates(problem.tokens) * problem.sample_ratio)
-    grid = np.arange(math.log(start / problem.width_ratio**0.5), math.log(_SMALLEST_DECAY), -step)
+    slides = problem.noise and strong_modes(problem, choice).count
+    lowest = math.log(_SMALLEST_TRAINABLE_DECAY if slides else _SMALLEST_DECAY)
+    grid = np.arange(math.log(start / problem.width_ratio**0.5), lowest, -step)
     errors: list[float] = []
     for point in grid:
         errors.append(error(point))
@@ -45,7 +50,7 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     if min(errors, default=math.inf) >= 2.0 * problem.tokens:
         raise ArithmeticError("weight_decay: optimal did not converge at any decay")
     best = grid[np.argmin(errors)]
-    bounds = (max(best - step, math.log(_SMALLEST_DECAY)), best + step)
+    bounds = (max(best - step, lowest), best + step)
     found = minimize_scalar(error, bounds=bounds, options={"xatol": 0.03})
     chosen = found.x if found.fun <= min(errors) else best
     resolved: AttentionProblem = problem.replace(weight_decay=float(f"{math.exp(chosen):.3g}"))
