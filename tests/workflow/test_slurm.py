@@ -55,33 +55,35 @@ def test_requests_follow_the_batch_and_grow_on_retry(tmp_path):
     )
 
 
-MIXED = SMALL + "    cases: {here: {}, there: {training.device: DEVICE}}\n"
+MIXED = SMALL + "    cases: {here: {}, there: {training.device: cuda, noise: 0.4}}\n"
 
 
 def requests(project, *arguments):
     """Return the resources that a dry run shows for each train job, by its batch."""
-    output = project.call("run", "--dry-run", "--verbose", *arguments)
+    output = project.call("run", "--dry-run", *arguments)
     return dict(re.findall(r"rule train:.*?batch=(\S+).*?resources: ([^\n]*)", output, re.DOTALL))
 
 
 def test_the_profiles_examples_send_only_gpu_batches_to_gpus_and_cap_the_time(tmp_path):
     project = Project(tmp_path, None)
     project.call("init")
-    project.configure(MIXED.replace("DEVICE", "cuda").replace("dim: 16", "dim: 300"))
+    project.configure(MIXED.replace("dim: 16", "dim: 300"))
     profile = tmp_path / "profiles/slurm/config.yaml"
     text = re.sub(r"(?m)^# (set-resources:|config:|  )", r"\1", profile.read_text())
     profile.write_text(text.replace("=720", "=3"))
-    asked = requests(project, "--workflow-profile", "profiles/slurm", "--executor", "dryrun")
+    asked = requests(project, "--profile", "profiles/slurm")
     assert {batch.startswith("gpu") for batch in asked} == {True, False}
     for batch, line in asked.items():
         wanted = ("slurm_partition=gpu", "gpu_model=a100", "gpu=1")
         assert [word in line for word in wanted] == [batch.startswith("gpu")] * 3
-        assert "runtime=3" in line.split(", ")
+        assert "runtime=1" in line.split(", ")  # A job has three stages, whose times add up.
 
 
 def test_local_jobs_take_turns_on_the_gpu_and_auto_says_what_it_chose(tmp_path):
-    project = Project(tmp_path, MIXED.replace("DEVICE", "auto"))
-    (tmp_path / "default").mkdir()  # Snakemake alone would take it for a profile.
-    output = project.run("--verbose", CUDA_VISIBLE_DEVICES="")
-    assert re.search(r"Provided resources: .*gpu=1", output)
+    project = Project(tmp_path, SMALL.replace("2000}", "2000, device: auto}"))
+    (tmp_path / "nvidia-smi").touch(0o755)  # A driver seems to be there, but torch finds no GPU.
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    summary = "results/studies/small/summary.nc"
+    output = project.run(summary, "--verbose", CUDA_VISIBLE_DEVICES="", PATH=path)
+    assert re.search(r"Resources after job selection: .*'gpu': 0", output)
     assert "device: auto chose cpu" in output

@@ -97,7 +97,7 @@ ODD_NAMES = """
 studies:
   Default:
     model: curve
-    problem: {path: losses.csv, x: n, y: loss, where: {size (M): 7, size [M]: 8}}
+    problem: {path: losses.csv, x: n, y: loss, where: {size (M): 7, "size [M]": 8}}
 """
 
 

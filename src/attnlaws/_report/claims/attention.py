@@ -268,6 +268,8 @@ CLAIMS = (
         PAPER,
         *IN_THE_LIMIT,
         _agrees("rank_fraction", "wishart", parametrization="factorized"),
+        "after noise-free recovery the predicted extra eigenvalues are tiny, and the stopping "
+        "tolerance hides some",
     ),
     Claim(
         "The bulk splits where predicted",

@@ -14,9 +14,9 @@ from attnlaws._models.attention.theory.solver import solve
 from attnlaws._models.attention.theory.spectrum import critical_strength, mode_ratios
 
 _SMALLEST_DECAY = 1e-6
-# With strong modes and noisy labels the error can keep falling, slowly, all the way to λ = 0. The
-# search then has no minimum to find, and stops where training in float32 still converges.
-_SMALLEST_TRAINABLE_DECAY = 1e-4
+# With strong modes and noisy labels the error can keep falling, by a few per cent, all the way to
+# λ = 0, where training does not converge. With no minimum above this, the Gaussian one is taken.
+_SMALLEST_STRONG_DECAY = 1e-4
 _LARGEST_SAMPLE_RATIO = 1e4
 _EMERGING_MODES = 8
 # A search needs a smooth function more than a precise one.
@@ -40,7 +40,7 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     beta, step = problem.inverse_temperature, math.log(10) / 2
     start = beta**2 + 3 * beta * math.sqrt(coordinates(problem.tokens) * problem.sample_ratio)
     slides = problem.noise and strong_modes(problem, choice).count
-    lowest = math.log(_SMALLEST_TRAINABLE_DECAY if slides else _SMALLEST_DECAY)
+    lowest = math.log(_SMALLEST_STRONG_DECAY if slides else _SMALLEST_DECAY)
     grid = np.arange(math.log(start / problem.width_ratio**0.5), lowest, -step)
     errors: list[float] = []
     for point in grid:
@@ -53,6 +53,8 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     bounds = (max(best - step, lowest), best + step)
     found = minimize_scalar(error, bounds=bounds, options={"xatol": 0.03})
     chosen = found.x if found.fun <= min(errors) else best
+    if slides and chosen < lowest + 0.1:
+        return resolve_decay(problem, 0)
     resolved: AttentionProblem = problem.replace(weight_decay=float(f"{math.exp(chosen):.3g}"))
     return resolved
 
