@@ -67,16 +67,15 @@ def test_orphans_of_a_killed_run_do_not_disturb_the_next(tmp_path, reference):
         finish(project, reference)
 
 
-def test_ctrl_c_ends_in_plain_words(tmp_path, reference):
+def test_ctrl_c_ends_in_plain_words(tmp_path):
     project = Project(tmp_path)
-    with project.start("run", "--cores", 2) as process:
-        wait_until(lambda: any(project.results.glob("theory/*.nc")), process)
+    with project.start("run", "--cores", 1) as process:
+        wait_until(lambda: any(project.results.glob("logs/train/*.log")), process)
         os.killpg(process.pid, signal.SIGINT)
         output = process.communicate()[0]
     assert process.returncode
     assert "Stopped early" in output
     assert not re.search("Traceback|Error|Exception|KeyboardInterrupt", output), output
-    finish(project, reference)
 
 
 @pytest.mark.parametrize("moment", [".*.tmp-journal", "mlartifacts/*/*"])

@@ -1,6 +1,8 @@
 """`attnlaws run`: Snakemake on the bundled workflow, with a config and sensible defaults."""
 
+import logging
 import os
+import signal
 from argparse import Namespace
 from pathlib import Path
 
@@ -57,6 +59,12 @@ def _fill_in(options: Namespace, whole_machine: bool) -> None:
         options.resources = Resources.from_mapping({"mem_mb": int(machine_memory() // 1e6)})
 
 
+def _interrupt(*_: object) -> None:
+    """Ctrl-C stops the jobs too, and Snakemake would report each of them as an error."""
+    logging.disable()
+    raise KeyboardInterrupt
+
+
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument(
     "arguments", nargs=-1, type=click.UNPROCESSED, metavar="[CONFIG] [SNAKEMAKE_ARGS]..."
@@ -88,4 +96,5 @@ def run(arguments: tuple[str, ...]) -> None:
     detail = options.verbose or options.printshellcmds or options.profile or options.executor
     if not (detail or options.lint or options.report):
         os.environ[BRIEF_VARIABLE] = "1"
+    signal.signal(signal.SIGINT, _interrupt)
     raise SystemExit(0 if args_to_api(options, parser) else 1)

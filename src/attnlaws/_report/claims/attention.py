@@ -27,6 +27,7 @@ IN_THE_LIMIT = (
     "3 s.e. + 5%; with three sizes, 3 s.e. + 2% after extrapolating in 1/d",
     SAMPLING[1] + ", which extrapolation removes",
 )
+_ONSET = "probably finite size, which blurs a mode just after it appears"
 STRONG = "arXiv 2509.24914, with the strong-mode correction derived here"
 
 
@@ -278,7 +279,7 @@ CLAIMS = (
         "a typical run leaves it empty",
         _gap,
     ),
-    Claim("The top three outliers lie where predicted", STRONG, *SAMPLING, _outliers),
+    Claim("The top three outliers lie where predicted", STRONG, *SAMPLING, _outliers, _ONSET),
     Claim(
         "Labels are fitted only below the interpolation threshold",
         PAPER,
@@ -315,6 +316,7 @@ CLAIMS = (
         "3 s.e. + 5% of their sum",
         SAMPLING[1],
         _split,
+        _ONSET,
     ),
     Claim(
         "Modes are recovered one by one, at the predicted n",
