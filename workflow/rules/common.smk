@@ -117,6 +117,10 @@ def all_views(wildcards):
     return in_results(path for name in WORK.plan.studies for path in WORK.views(name))
 
 
+def results_folder(wildcards):
+    return RESULTS
+
+
 def identity(wildcards):
     return WORK.identities[wildcards.study]
 

@@ -22,7 +22,7 @@ rule generate:
         mem_mb=request("mem_mb"),
         runtime=request("short_runtime"),
     params:
-        results=RESULTS,
+        results=results_folder,
     script:
         "../../scripts/generate.py"
 
@@ -45,7 +45,7 @@ rule train:
         runtime=request("runtime"),
         gpu=request("gpu"),
     params:
-        results=RESULTS,
+        results=results_folder,
     script:
         "../../scripts/train.py"
 
@@ -67,7 +67,7 @@ rule spectrum:
         mem_mb=request("mem_mb"),
         runtime=request("short_runtime"),
     params:
-        results=RESULTS,
+        results=results_folder,
     script:
         "../../scripts/spectrum.py"
 
@@ -87,6 +87,6 @@ rule theory:
         mem_mb=request("mem_mb"),
         runtime=request("runtime"),
     params:
-        results=RESULTS,
+        results=results_folder,
     script:
         "../../scripts/theory.py"

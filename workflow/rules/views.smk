@@ -19,7 +19,7 @@ rule collect:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
         identity=identity,
     script:
         "../../scripts/collect.py"
@@ -39,7 +39,7 @@ rule fit:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
         identity=identity,
     script:
         "../../scripts/fit.py"
@@ -65,7 +65,7 @@ rule plot:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
         identity=identity,
         caption=caption,
     script:
@@ -86,7 +86,7 @@ rule write_report:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
         identity=lambda wildcards: WORK.identity,
         studies=lambda wildcards: list(WORK.plan.studies),
     script:
@@ -106,7 +106,7 @@ rule track_runs:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
     script:
         "../../scripts/track_runs.py"
 
@@ -125,7 +125,7 @@ rule track:
     conda:
         ENVIRONMENT
     params:
-        results=RESULTS,
+        results=results_folder,
         identity=lambda wildcards: WORK.tracking,
     script:
         "../../scripts/track.py"
