@@ -5,7 +5,7 @@ import pytest
 from problems import attention, power_law, wishart
 from scipy.special import softmax
 
-from attnlaws import AttentionProblem, fit_scaling, predict, thresholds
+from attnlaws import fit_scaling, predict, thresholds
 from attnlaws._models.attention.split import TERMS
 from attnlaws._models.attention.theory.solver import solve
 
@@ -279,10 +279,16 @@ def test_an_infinite_error_is_not_given_as_a_number():
         assert not predict(attention(0.25, 0, parametrization="direct")).converged
 
 
-@pytest.mark.parametrize("changes", [{"sample_ratio": 1e308}, {"inverse_temperature": 1e-200}])
-def test_a_setting_too_extreme_for_the_numerics_is_named(changes):
-    with pytest.raises(ValueError, match=f"{next(iter(changes))} .* too extreme"):
-        predict(AttentionProblem(**attention(0.2, 0.01).model_dump() | changes))
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"sample_ratio": 1e308}, r"sample_ratio is 1e\+308; it must lie between"),
+        ({"noise": 1e99}, r"noise 1e\+99 is too extreme"),
+    ],
+)
+def test_a_setting_too_extreme_for_the_numerics_is_named(changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        predict(attention(0.2, 0.01).replace(**changes))
 
 
 @pytest.mark.parametrize("ratio", [0.05, 0.5, 5])
