@@ -10,7 +10,7 @@ import xarray as xr
 from problems import pooling, prefix
 
 from attnlaws import predict, simulate, thresholds
-from attnlaws._models.pooling import simulation
+from attnlaws._models.pooling import poolers, simulation
 from attnlaws._models.pooling.data import draw_data
 from attnlaws._models.pooling.theory import limit_weights
 
@@ -107,7 +107,7 @@ def test_softmax_weights_at_large_dimension(mask, reference):
 @pytest.mark.parametrize("mask", ["strict", "inclusive"])
 @pytest.mark.parametrize("largest_gram", [0, 1000])
 def test_covariance_equals_the_plain_computation(mask, largest_gram, monkeypatch):
-    monkeypatch.setattr(simulation, "LARGEST_GRAM", largest_gram)
+    monkeypatch.setattr(poolers, "_LARGEST_GRAM", largest_gram)
     monkeypatch.setattr(simulation, "_CHUNK_VALUES", 50)
     problem = pooling(12, subtract_mean=True, pooling=STRICT | {"mask": mask, "scale": 3})
     data, pooled = draw_data(problem, 0), []
