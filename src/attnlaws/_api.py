@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -101,6 +102,12 @@ def predict(
     return _result(table, method.settings(model, problem))
 
 
+@lru_cache(maxsize=16)
+def _default_theory(model: Model, problem: Problem) -> Result:
+    """All seeds of a problem are compared with one prediction."""
+    return model.theory(problem, model.theory_options(), problem.dim)
+
+
 def simulate(
     problem: Problem, seed: int = 0, training: Mapping[str, Any] | None = None
 ) -> "xr.Dataset":
@@ -132,8 +139,7 @@ def simulate(
         tqdm.write(remark, sys.stderr)
     measured = model.spectrum(problem, trained, seed, method.training)
     table = measured.table() | {k: v for k, v in trained.table().items() if k == "matrix"}
-    predicted = model.theory(problem, model.theory_options(), problem.dim)
-    if comparison := model.compare(measured, predicted):
+    if comparison := model.compare(measured, _default_theory(model, problem)):
         table |= comparison.table()
     return _result(table, method.settings(model, problem))
 

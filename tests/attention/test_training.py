@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 import torch
-from problems import attention, wishart
+from problems import attention, power_law, wishart
 
 from attnlaws import simulate
+from attnlaws._models.attention import fresh
 from attnlaws._models.attention.data import draw_data, draw_target, logits
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training import loss as loss_module
+from attnlaws._models.attention.training import run
 from attnlaws._models.attention.training.adam import adam
+from attnlaws._models.attention.training.growth import Growth
 from attnlaws._models.attention.training.objective import Objective
 from benchmarks.baselines import plain_objective
 
@@ -31,6 +34,7 @@ def test_gradient_equals_autograd_on_the_plain_formula(
     tokens, task, form, dtype, rounding, monkeypatch
 ):
     monkeypatch.setattr(loss_module, "_CPU_CHUNK_VALUES", 1000)  # Several chunks, of unequal size.
+    monkeypatch.setattr(loss_module, "_LEAST_CHUNK_TOKENS", 1)
     problem = attention(
         0.7, 0.03, dim=12, tokens=tokens, task=task, inverse_temperature=1.7, **form
     )
@@ -44,6 +48,12 @@ def test_gradient_equals_autograd_on_the_plain_formula(
     expected.backward()
     assert state.value == pytest.approx(expected.item(), rel=rounding)
     assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
+    if "parametrization" not in form:
+        thin, gradient = Growth(objective, problem.student, adam, 1)(weights.detach())
+        assert thin.value == pytest.approx(expected.item(), rel=rounding)
+        assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
+        full = objective.state(thin.matrix, objective.loss.in_matrix(thin.found))
+        assert (full.slope - state.slope).norm() < rounding * state.slope.norm()
 
 
 def test_several_threads_give_the_gradient_of_one(monkeypatch):
@@ -84,6 +94,53 @@ def test_three_solvers_reach_one_minimiser(changes):
         assert other.train_loss == pytest.approx(first.train_loss.item(), rel=1e-4)
 
 
+THIN = {
+    "scouted": attention(0.05, 0.1, dim=200, target=power_law(1)),
+    "three tokens": attention(0.3, 0.3, dim=40, target=power_law(1), tokens=3, task="seq2seq"),
+    "outgrows its columns": attention(0.03, 0.01, dim=200),
+    "wide": attention(0.5, 0.3, dim=40, target=power_law(1), width_ratio=2),
+    "no mode": attention(0.05, 1, dim=40),
+}
+
+
+@pytest.mark.parametrize("problem", THIN.values(), ids=THIN)
+def test_a_grown_factor_is_the_minimiser_over_all_columns(problem, monkeypatch):
+    settings = {"test_samples": 100, "tolerance": 2e-4}
+    plain = simulate(problem, training=settings)
+    monkeypatch.setattr(run, "_COSTLY", 0)
+    for solver in ("lbfgs", "adam"):
+        grown = simulate(problem, training=settings | {"solver": solver})
+        assert grown.train_loss_curve[0] != plain.train_loss_curve[0]
+        assert grown.train_loss <= plain.train_loss * (1 + 1e-5)
+        assert np.linalg.norm(grown.matrix - plain.matrix) < 2e-3 * problem.dim**0.5
+        assert abs(grown.rank_fraction - plain.rank_fraction) <= 1.001 / problem.dim
+
+
+def test_a_thin_run_needs_few_products_of_full_size(monkeypatch):
+    calls, pull_back = [], loss_module.SampleLoss.pull_back
+    monkeypatch.setattr(
+        loss_module.SampleLoss, "pull_back", lambda *a: calls.append(a[1]) or pull_back(*a)
+    )
+    result = simulate(THIN["scouted"], training={"solver": "lbfgs"})
+    assert result.converged
+    assert len(calls) / len(set(map(id, calls))) <= 3 < result.steps / 5
+
+
+def test_a_run_that_ends_on_a_thin_factor_is_still_tested_in_full():
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        result = simulate(THIN["scouted"], training={"solver": "lbfgs", "max_steps": 3})
+    assert 1e-3 < result.residual < np.inf
+
+
+def test_a_shared_test_set_gives_what_a_new_one_does(monkeypatch):
+    problem = attention(0.5, 0.05, dim=20, target=power_law(1))
+    simulate(problem.replace(sample_ratio=1, parametrization="direct"))
+    shared = simulate(problem).drop_vars("seconds")
+    fresh._latest.cache_clear()
+    monkeypatch.setattr(fresh, "MOST_KEPT_VALUES", 0)
+    assert shared.equals(simulate(problem).drop_vars("seconds"))
+
+
 def test_an_unfinished_run_says_so():
     with pytest.warns(RuntimeWarning, match="did not converge"):
         result = simulate(attention(0.5, 0.01, dim=20), training={"max_steps": 5})
@@ -120,9 +177,9 @@ def test_logits_have_the_stated_normalisation():
     target = draw_target(attention(1, 1, dim=60), 0)
     drawn = logits(np.random.default_rng(0).standard_normal((40_000, 2, 60)), target)
     power = np.sum(target**2) / 60
-    assert drawn.var(axis=0) == pytest.approx(
-        power * np.array([[2, 1], [1, 2]]), rel=0.04
-    )  # 5 s.e.
+    # Each is the difference of a self logit, of variance 2Q₀, and another one. The bound is 5 s.e.
+    assert drawn[..., 0].var(axis=0) == pytest.approx([3 * power] * 2, rel=0.04)
+    assert np.mean(drawn[:, 0, 0] * drawn[:, 1, 0]) == pytest.approx(-power, abs=0.08 * power)
     assert np.abs(drawn.mean(axis=0)).max() < 0.04
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.problem import AttentionProblem, sample_count
 from attnlaws._models.attention.results import Data
+from attnlaws._models.attention.targets.base import Target
 
-_CHUNK_VALUES = 2**18
+_CHUNK_VALUES, _LEAST_CHUNK_TOKENS = 2**18, 2048
 
 
 class Stream(IntEnum):
@@ -29,16 +31,28 @@ def generator(seed: int, stream: Stream) -> np.random.Generator:
 
 
 def draw_target(problem: AttentionProblem, seed: int) -> Real:
-    """Return S₀."""
-    return problem.target.draw(problem.dim, generator(seed, Stream.TARGET))
+    """Return S₀, which must not be changed."""
+    return _draw_target(problem.target, problem.dim, seed)
+
+
+@lru_cache(maxsize=1)
+def _draw_target(target: Target, dim: int, seed: int) -> Real:
+    return target.draw(dim, generator(seed, Stream.TARGET))
 
 
 def logits(tokens: Real, matrix: Real) -> Real:
-    """Return h_ab = (x_aᵀSx_b − 1[a = b]·Tr S)/√d for tokens of shape (samples, T, d)."""
-    _, length, dim = tokens.shape
-    mapped = (tokens.reshape(-1, dim) @ matrix.astype(tokens.dtype)).reshape(tokens.shape)
-    products = np.vecdot(mapped[:, :, None], tokens[:, None]).astype(float)
-    return np.asarray((products - np.trace(matrix) * np.eye(length)) / np.sqrt(dim))
+    """Return h_ab − h_aT, with h_ab = (x_aᵀSx_b − 1[a = b]·Tr S)/√d, for tokens (samples, T, d).
+
+    A softmax sees no difference, and this takes one product fewer.
+    """
+    count, length, dim = tokens.shape
+    keys = (tokens[:, :-1] - tokens[:, -1:]).reshape(-1, dim)
+    mapped = (keys @ matrix.T.astype(tokens.dtype, copy=False)).reshape(count, -1, dim)
+    products, own = np.zeros((count, length, length)), np.eye(length)
+    products[..., :-1] = np.vecdot(tokens[:, :, None], mapped[:, None])
+    return np.asarray(
+        (products - np.trace(matrix, dtype=float) * (own - own[:, -1:])) / np.sqrt(dim)
+    )
 
 
 def label_noise(problem: AttentionProblem, rng: np.random.Generator, samples: int) -> Real:
@@ -55,7 +69,7 @@ def softmax(scores: Real, axis: int = -1) -> Real:
 
 def token_chunks(problem: AttentionProblem, rng: np.random.Generator, count: int) -> Iterator[Real]:
     """Yield tokens of shape (some samples, T, d), in pieces that stay in the cache."""
-    size = max(_CHUNK_VALUES // (problem.tokens * problem.dim), 1)
+    size = max(_CHUNK_VALUES // problem.dim, _LEAST_CHUNK_TOKENS) // problem.tokens
     for first in range(0, count, size):
         shape = (min(size, count - first), problem.tokens, problem.dim)
         yield rng.standard_normal(shape, dtype=np.float32)
@@ -64,7 +78,8 @@ def token_chunks(problem: AttentionProblem, rng: np.random.Generator, count: int
 def draw_data(problem: AttentionProblem, seed: int) -> Data:
     """Return the training set. With a larger sample ratio, the same seed extends it."""
     count, length = sample_count(problem), problem.tokens
-    target, noise = draw_target(problem, seed), generator(seed, Stream.LABEL_NOISE)
+    target = draw_target(problem, seed).astype(np.float32)
+    noise = generator(seed, Stream.LABEL_NOISE)
     data = Data(
         tokens=np.empty((length, count, problem.dim), np.float32),
         labels=np.empty((count, length, length), np.float32),

@@ -5,6 +5,7 @@ The paper names the four terms; this exact form of them is derived here (docs/at
 
 import numpy as np
 
+from attnlaws._core.arrays import Real
 from attnlaws._models.attention.results import Errors, Measurement, Prediction, ScaledTarget, Split
 
 TERMS = tuple(Split.quantities())
@@ -21,10 +22,11 @@ def share_excess(over: float, under: float, approx: float, errors: Errors, scale
     )
 
 
-def scaled_error(known: ScaledTarget, scale: float) -> float:
+def scaled_error(known: ScaledTarget, scales: Real) -> Real:
     """Interpolate a run's e(c) by a cubic through the four nearest values of c."""
-    near = np.argsort(np.abs(known.scales - scale))[:4]
-    return float(np.polyfit(known.scales[near] - scale, known.scaled_target_error[near], 3)[-1])
+    near = np.argsort(np.abs(known.scales - scales[:, None]))[:, :4]
+    powers = (known.scales[near] - scales[:, None])[..., None] ** np.arange(4)
+    return np.linalg.solve(powers, known.scaled_target_error[near, None])[:, 0, 0]
 
 
 def split_trained(run: Measurement, theory: Prediction) -> Split:
@@ -40,6 +42,5 @@ def split_trained(run: Measurement, theory: Prediction) -> Split:
     terms = learned**2 - 2 * learned * signal + target**2
     over, approx = np.sum((learned - signal)[bulk] ** 2), terms[top].sum()
     under = terms.sum() - over - approx
-    return share_excess(
-        over, under, approx, run.errors, scaled_error(run.scaled, theory.point.mean_gain)
-    )
+    (scaled,) = scaled_error(run.scaled, np.array([theory.point.mean_gain]))
+    return share_excess(over, under, approx, run.errors, scaled)

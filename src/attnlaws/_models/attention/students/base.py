@@ -143,11 +143,11 @@ class Student(ABC):
     def stationarity(self, state: State, decay: float, algebra: Algebra) -> tuple[float, int]:
         """Return how far one projected gradient step moves βS, and the rank after that step."""
 
+    @abstractmethod
     def preconditioner(
-        self, variable: "Tensor", algebra: Algebra
+        self, variable: "Tensor", curvature: float, scale: float, algebra: Algebra
     ) -> Callable[["Tensor"], "Tensor"]:
-        """Return a map that undoes the known part of the curvature at this variable."""
-        return lambda direction: direction
+        """Return about the inverse Hessian, if Γ has this scale and dΓ = curvature·dS."""
 
     @abstractmethod
     def denoise(

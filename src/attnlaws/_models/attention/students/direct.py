@@ -1,5 +1,6 @@
 """The student that trains S itself."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -75,6 +76,11 @@ class Direct(Student):
 
     def stationarity(self, state: State, decay: float, algebra: Algebra) -> tuple[float, int]:
         return float((state.slope / state.scale).norm()) / self.dim**0.5, self.dim
+
+    def preconditioner(
+        self, variable: "Tensor", curvature: float, scale: float, algebra: Algebra
+    ) -> Callable[["Tensor"], "Tensor"]:
+        return lambda direction: direction / (curvature + scale * self.beta)
 
     def denoise(
         self, field: "Tensor", precision: float, decay: float, algebra: Algebra

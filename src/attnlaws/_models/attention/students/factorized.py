@@ -107,7 +107,12 @@ class Factorized(Student):
         _, first, second = semicircle_tail(max(c, lowest))
         return (1 - null**2 + null**2 * (second - c * first)) / 2
 
-    def _strength(self, decay: float) -> float:
+    @property
+    def unit(self) -> float:
+        """The factor in S = unit·WWᵀ."""
+        return float((self.width * self.dim) ** -0.5)
+
+    def strength(self, decay: float) -> float:
         """Return λ̃ = λ√κ, for the whole number of columns that training has."""
         return float(decay * (self.width / self.dim) ** 0.5)
 
@@ -115,13 +120,13 @@ class Factorized(Student):
         return rng.standard_normal((self.dim, self.width))
 
     def matrix(self, variable: "Tensor", algebra: Algebra) -> "Tensor":
-        return algebra.product(variable, variable.T).mul_((self.width * self.dim) ** -0.5)
+        return algebra.product(variable, variable.T).mul_(self.unit)
 
     def gradient(self, variable: "Tensor", slope: "Tensor", algebra: Algebra) -> "Tensor":
-        return algebra.product(slope, variable).mul_(2 * self.dim * (self.width * self.dim) ** -0.5)
+        return algebra.product(slope, variable).mul_(2 * self.dim * self.unit)
 
     def penalise(self, state: State, decay: float) -> State:
-        strength, size = self._strength(decay), float(state.matrix.diagonal().double().sum())
+        strength, size = self.strength(decay), float(state.matrix.diagonal().double().sum())
         state.slope.diagonal().add_(strength)
         value = state.value + strength * self.dim * size
         return state._replace(value=value, scale=state.scale + strength)
@@ -140,25 +145,27 @@ class Factorized(Student):
         values, vectors = algebra.eigh(matrix - push)
         values[: max(self.dim - self.width, 0)] = 0
         moved = matrix - (vectors * values.clamp_(min=0)) @ vectors.T
-        # Under a strong decay even a small S costs much of the objective, so ask for more.
-        strictness = max(1, self._strength(decay) * self.dim**2 / (3 * self.beta * state.value))
+        strictness = self.strictness(state.value, decay)
         return strictness * float(moved.norm()) / self.dim**0.5, int((values > 0).sum())
 
+    def strictness(self, value: float, decay: float) -> float:
+        """Under a strong decay even a small S costs much of the objective, so ask for more."""
+        return max(1, self.strength(decay) * self.dim**2 / (3 * self.beta * value))
+
     def preconditioner(
-        self, variable: "Tensor", algebra: Algebra
+        self, variable: "Tensor", curvature: float, scale: float, algebra: Algebra
     ) -> Callable[["Tensor"], "Tensor"]:
         """The curvature along a column of W grows with that column's squared length."""
-        gram = algebra.product(variable.T, variable)
-        typical = float(gram.diagonal().mean())
-        gram.diagonal().add_(0.3 * typical + 1e-3 * self.dim / self.beta)
-        inverse = algebra.inverse(gram)
+        gram = algebra.product(variable.T, variable).mul_(curvature * self.unit)
+        gram.diagonal().add_(0.3 * scale + 0.03 * float(gram.diagonal().mean()))
+        inverse = algebra.inverse(gram).div_(2 * self.dim * self.unit)
         return lambda direction: algebra.product(direction, inverse)
 
     def denoise(
         self, field: "Tensor", precision: float, decay: float, algebra: Algebra
     ) -> tuple["Tensor", float]:
         values, vectors = algebra.eigh(field.double())
-        kept = (values - 2 * self._strength(decay)).clamp(min=0) / precision
+        kept = (values - 2 * self.strength(decay)).clamp(min=0) / precision
         kept[: max(self.dim - self.width, 0)] = 0
         quotients = (kept[:, None] - kept) / (values[:, None] - values)
         quotients = quotients.where(quotients.isfinite(), (kept > 0) / precision)

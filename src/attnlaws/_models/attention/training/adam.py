@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from attnlaws._models.attention.students.base import State
-from attnlaws._models.attention.training.objective import Objective
+from attnlaws._models.attention.training.objective import Surface, Visited
 
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-8
 _WINDOW = 100
 
 
-def adam(objective: Objective, variable: Tensor, rate: float) -> Iterator[State]:
+def adam(objective: Surface[Visited], variable: Tensor, rate: float) -> Iterator[Visited]:
     """Yield the state before each step.
 
     At a fixed rate Adam ends in a steady oscillation that never becomes stationary. So the rate

@@ -6,12 +6,12 @@ float32 no longer resolves the change in the objective.
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import count
 
 import torch
 from torch import Tensor
 
-from attnlaws._models.attention.students.base import State
-from attnlaws._models.attention.training.objective import ALGEBRA, Objective
+from attnlaws._models.attention.training.objective import Map, Surface, Visited
 
 _MEMORY = 10
 _ROUNDING = 1e-6
@@ -21,17 +21,19 @@ def _dot(x: Tensor, y: Tensor) -> float:
     return float(torch.dot(x.view(-1), y.view(-1)))
 
 
-def lbfgs(objective: Objective, variable: Tensor) -> Iterator[State]:
+def lbfgs(objective: Surface[Visited], variable: Tensor) -> Iterator[Visited]:
     """Yield the best state so far after each evaluation of the objective."""
     history: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_MEMORY)
     state, gradient = objective(variable)
     yield state
-    while True:
-        direction = _direction(objective, variable, gradient, history)
+    for iteration in count():
+        if iteration < 6 or iteration % 4 == 0:  # Later on, the variable hardly changes.
+            precondition = objective.preconditioner(variable, state.scale)
+        direction = _direction(precondition, gradient, history)
         descent, length = _dot(direction, gradient), 1.0
         for _ in range(20):
             step = direction * length
-            trial, trial_gradient = objective(variable + step)
+            trial, trial_gradient = objective(moved := variable + step)
             # Near the end the objective drowns in rounding, but its slope does not.
             gain = trial.value - state.value
             if abs(gain) <= _ROUNDING * state.value:
@@ -48,26 +50,23 @@ def lbfgs(objective: Objective, variable: Tensor) -> Iterator[State]:
         change = trial_gradient - gradient
         if (curvature := _dot(step, change)) > 0:
             history.append((step, change, curvature))
-        variable, state, gradient = variable + step, trial, trial_gradient
+        variable, state, gradient = moved, trial, trial_gradient
         yield state
 
 
 def _direction(
-    objective: Objective,
-    variable: Tensor,
+    precondition: Map,
     gradient: Tensor,
     history: deque[tuple[Tensor, Tensor, float]],
 ) -> Tensor:
     """Return the two-loop recursion's direction."""
     if not history:
-        size = float(gradient.square().mean().sqrt())
-        return gradient * (-0.3 / max(size, 1e-30))
+        return precondition(gradient).neg_()
     direction, weights = -gradient, []
     for step, change, curvature in reversed(history):
         weights.append(_dot(step, direction) / curvature)
         direction.add_(change, alpha=-weights[-1])
     _, change, curvature = history[-1]
-    precondition = objective.student.preconditioner(variable, ALGEBRA)
     direction, scaled = precondition(direction), precondition(change)
     direction *= curvature / _dot(change, scaled)
     for (step, change, curvature), weight in zip(history, reversed(weights), strict=True):

@@ -1,9 +1,11 @@
 """The training loss as a function of S, with a hand-written gradient.
 
 A row's softmax needs only the contrasts h_ab − h_aT for b < T, so only the T − 1 products
-S(x_b − x_T) are formed, and the gradient takes T − 1 more.
+S(x_b − x_T) are formed, and the gradient takes T − 1 more. For S = UUᵀ with few columns, the T
+products Uᵀx are cheaper still.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -13,7 +15,8 @@ from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training.products import column_dots, product
 
-_CPU_CHUNK_VALUES = 2**19
+# A chunk stays in the cache, but is long enough to be worth a pass over the d × d gradient.
+_CPU_CHUNK_VALUES, _LEAST_CHUNK_TOKENS = 2**20, 2048
 
 
 class Chunk(NamedTuple):
@@ -28,9 +31,10 @@ class Evaluation(NamedTuple):
     """The summed loss and its derivatives at one S."""
 
     loss: float
-    gradient: Tensor  # (d, d), symmetric
+    gradient: Tensor  # in S, and then symmetric, or in its factor
     #: Σ over samples of the squared gradient in the contrasts. It sets the gradient's natural size.
     roughness: float
+    slopes: list[Tensor]  # half the gradient in each chunk's contrasts
 
 
 class SampleLoss:
@@ -41,8 +45,9 @@ class SampleLoss:
         labels = torch.from_numpy(data.labels).to(device)
         self.length, count, self.dim = tokens.shape
         self.scale = problem.inverse_temperature / self.dim**0.5
-        size = _CPU_CHUNK_VALUES // (self.length * self.dim) + 1 if device.type == "cpu" else 2**16
-        pieces = -(-count // size)
+        size = max(_CPU_CHUNK_VALUES // self.dim, _LEAST_CHUNK_TOKENS) // self.length
+        pieces = -(-count // (size if device.type == "cpu" else 2**16))
+        self._buffer = tokens.new_empty(-(-count // pieces) * self.dim)
         self.chunks = []
         for x, a in zip(tokens.tensor_split(pieces, 1), labels.tensor_split(pieces), strict=True):
             gram = None
@@ -50,44 +55,89 @@ class SampleLoss:
                 gram = torch.einsum("and,bnd->abn", x, x).contiguous() / self.dim
             x[:-1] -= x[-1]
             basis = x.view(self.length, self.dim, -1)
-            basis.copy_(x.transpose(1, 2).clone(memory_format=torch.contiguous_format))
+            for rows, columns in zip(x, basis, strict=True):
+                columns.copy_(self._buffer[: rows.numel()].view_as(rows).copy_(rows).T)
             self.chunks.append(Chunk(basis, a.permute(1, 2, 0).contiguous(), gram))
-        self._buffer = tokens.new_empty(self.chunks[0].basis[0].numel())
+        self._compare = _compare_pairs if self.length == 2 else _compare
         # The coefficient of Tr S in each contrast.
         identity = torch.eye(self.length, dtype=tokens.dtype, device=device)
         self._trace_sign = (identity[:, :-1] - identity[:, -1:])[:, :, None]
 
     def contrasts(self, chunk: Chunk, matrix: Tensor) -> Tensor:
         """Return √d·(h_ab − h_aT) for b < T, with shape (T, T − 1, samples)."""
-        basis = chunk.basis
+        mapped = (product(matrix, tokens) for tokens in chunk.basis[:-1])
+        return self._contrasts(chunk.basis, mapped, matrix.trace())
+
+    def _contrasts(self, basis: Tensor, mapped: Iterable[Tensor], trace: Tensor) -> Tensor:
         products = basis.new_empty((self.length, self.length - 1, basis.shape[2]))
-        for b in range(self.length - 1):
-            column_dots(basis, product(matrix, basis[b]), products[:, b])
+        for b, key in enumerate(mapped):
+            column_dots(basis, key, products[:, b])
         products[:-1].add_(products[-1])
-        return products.addcmul_(self._trace_sign, matrix.trace(), value=-1)
+        return products.addcmul_(self._trace_sign, trace, value=-1)
+
+    def _mixed(self, basis: Tensor, slopes: Tensor) -> Iterator[Tensor]:
+        """Yield Σ_a slopes[a, b]·x_a for each b < T, in one buffer."""
+        mixed = self._buffer[: basis[0].numel()].view_as(basis[0])
+        for b, on_last in enumerate(slopes.sum(0)):
+            torch.mul(basis[-1], on_last, out=mixed)
+            for a in range(self.length - 1):
+                mixed.addcmul_(basis[a], slopes[a, b])
+            yield mixed
 
     def pull_back(self, chunk: Chunk, slopes: Tensor, total: Tensor) -> None:
         """Add the adjoint of `contrasts` to `total`, which still needs symmetrising."""
-        basis = chunk.basis
-        mixed = self._buffer[: basis.numel() // self.length].view(self.dim, -1)
-        on_last = slopes.sum(0)
-        for b in range(self.length - 1):
-            torch.mul(basis[-1], on_last[b], out=mixed)
-            for a in range(self.length - 1):
-                mixed.addcmul_(basis[a], slopes[a, b])
-            total += product(basis[b], mixed.T)
+        for tokens, mixed in zip(chunk.basis, self._mixed(chunk.basis, slopes), strict=False):
+            total += product(tokens, mixed.T)
         total.diagonal().sub_((slopes * self._trace_sign).sum())
 
     def __call__(self, matrix: Tensor) -> Evaluation:
-        scaled, total = matrix * self.scale, torch.zeros_like(matrix)
-        loss = roughness = 0.0
-        compare = _compare_pairs if self.length == 2 else _compare
+        scaled, total, parts = matrix * self.scale, torch.zeros_like(matrix), []
         for chunk in self.chunks:
-            losses, slopes = compare(chunk, self.contrasts(chunk, scaled))
-            loss += float(losses.sum(dtype=torch.float64))
-            roughness += float(slopes.norm()) ** 2
+            parts.append(self._score(chunk, self.contrasts(chunk, scaled)))
+            self.pull_back(chunk, parts[-1][1], total)
+        return _summed(parts, (total + total.T).mul_(self.scale))
+
+    def at_factor(self, factor: Tensor) -> Evaluation:
+        """Evaluate at S = UUᵀ, with the gradient in U."""
+        scaled = factor.T.contiguous() * self.scale**0.5
+        total, trace, parts = torch.zeros_like(factor), scaled.square().sum(), []
+        for chunk in self.chunks:
+            seen = torch.stack([product(scaled, tokens) for tokens in chunk.basis])
+            parts.append(self._score(chunk, self._contrasts(seen, seen[:-1], trace)))
+            slopes = parts[-1][1]
+            as_query = torch.cat([slopes[:-1], slopes.sum(0, keepdim=True)])
+            pulls = seen[0] * as_query[:, :1]
+            for b in range(1, self.length - 1):
+                pulls.addcmul_(seen[b], as_query[:, b : b + 1])
+            for pull, as_key in zip(pulls, self._mixed(seen, slopes), strict=False):
+                pull += as_key
+            for tokens, pull in zip(chunk.basis, pulls, strict=True):
+                total += product(tokens, pull.T)
+            total.addcmul_(scaled.T, (slopes * self._trace_sign).sum(), value=-2)
+        return _summed(parts, total.mul_(2 * self.scale**0.5))
+
+    def in_matrix(self, thin: Evaluation) -> Evaluation:
+        """Turn a result of `at_factor` into that for S, at half the cost of evaluating there."""
+        total = thin.gradient.new_zeros((self.dim, self.dim))
+        for chunk, slopes in zip(self.chunks, thin.slopes, strict=True):
             self.pull_back(chunk, slopes, total)
-        return Evaluation(loss, (total + total.T).mul_(self.scale), 4 * roughness)
+        return thin._replace(gradient=(total + total.T).mul_(self.scale))
+
+    def at_zero(self) -> Evaluation:
+        """Evaluate at S = 0, where no product is needed forwards."""
+        blank = (torch.zeros_like(chunk.labels[:, :-1]) for chunk in self.chunks)
+        parts = [self._score(*pair) for pair in zip(self.chunks, blank, strict=True)]
+        return self.in_matrix(_summed(parts, self._buffer))
+
+    def _score(self, chunk: Chunk, contrasts: Tensor) -> tuple[float, Tensor]:
+        losses, slopes = self._compare(chunk, contrasts)
+        return float(losses.sum(dtype=torch.float64)), slopes
+
+
+def _summed(parts: list[tuple[float, Tensor]], gradient: Tensor) -> Evaluation:
+    losses, slopes = zip(*parts, strict=True)
+    roughness = sum(float(torch.linalg.vector_norm(part)) ** 2 for part in slopes)
+    return Evaluation(sum(losses), gradient, 4 * roughness, list(slopes))
 
 
 def _compare(chunk: Chunk, contrasts: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,12 +1,15 @@
 """The penalised objective in a solver's own variable, and the test that ends a run."""
 
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
 import torch
 from torch import Tensor
 
 from attnlaws._models.attention.data import Stream, generator
-from attnlaws._models.attention.problem import AttentionProblem, decay
+from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay
 from attnlaws._models.attention.students.base import Algebra, State
-from attnlaws._models.attention.training.loss import SampleLoss
+from attnlaws._models.attention.training.loss import Evaluation, SampleLoss
 from attnlaws._models.attention.training.products import product
 
 ALGEBRA = Algebra(
@@ -14,11 +17,39 @@ ALGEBRA = Algebra(
 )
 
 
+class Evaluated(Protocol):
+    """What a solver needs to know of a state."""
+
+    @property
+    def value(self) -> float: ...
+    @property
+    def scale(self) -> float: ...
+
+
+Visited = TypeVar("Visited", bound=Evaluated, covariant=True)
+Map = Callable[[Tensor], Tensor]
+
+
+class Surface(Protocol[Visited]):
+    """What a solver descends on."""
+
+    def __call__(self, variable: Tensor) -> tuple[Visited, Tensor]:
+        """Return the state, and the gradient in the variable."""
+
+    def preconditioner(self, variable: Tensor, scale: float) -> Map:
+        """Return an estimate of the inverse Hessian, where Γ has this scale."""
+
+
 class Objective:
     """The summed loss of a training set plus the student's penalty."""
 
     def __init__(self, problem: AttentionProblem, loss: SampleLoss) -> None:
         self.loss, self.student, self.decay = loss, problem.student, decay(problem)
+        #: About how fast Γ changes with S: the value at uniform attention, less some saturation.
+        #: Along the gradient it is larger with few samples, as those are the samples' own directions.
+        rows = 2 * (1 - 1 / problem.tokens) * 0.7 * self.student.beta**2
+        self.curvature = rows * problem.sample_ratio
+        self.steepest = self.curvature + rows / (2 * coordinates(problem.tokens))
 
     def start(self, seed: int) -> Tensor:
         """Return the variable that training starts from."""
@@ -27,9 +58,24 @@ class Objective:
 
     def at_matrix(self, matrix: Tensor) -> State:
         """Evaluate at S."""
-        (loss, gradient, roughness), student = self.loss(matrix), self.student
-        scale = student.beta * roughness**0.5 / student.dim
-        return student.penalise(State(matrix, loss, gradient.div_(student.dim), scale), self.decay)
+        return self.state(matrix, self.loss(matrix))
+
+    def at_zero(self) -> State:
+        """Evaluate at S = 0."""
+        found = self.loss.at_zero()
+        return self.state(torch.zeros_like(found.gradient), found)
+
+    def state(self, matrix: Tensor, found: Evaluation) -> State:
+        """Add the penalty to the loss at S."""
+        bare = State(matrix, found.loss, found.gradient.div_(self.student.dim), self.noise(found))
+        return self.student.penalise(bare, self.decay)
+
+    def noise(self, found: Evaluation) -> float:
+        """Return the size that Γ has from sampling noise."""
+        return self.student.beta * found.roughness**0.5 / self.student.dim
+
+    def preconditioner(self, variable: Tensor, scale: float) -> Map:
+        return self.student.preconditioner(variable, self.curvature, scale, ALGEBRA)
 
     def __call__(self, variable: Tensor) -> tuple[State, Tensor]:
         """Evaluate at the student's variable, and return the gradient in that variable too."""

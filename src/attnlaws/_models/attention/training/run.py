@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,8 +15,10 @@ from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.results import Data, Descent, Trained
 from attnlaws._models.attention.students.base import State
+from attnlaws._models.attention.students.factorized import Factorized
 from attnlaws._models.attention.training.adam import adam
 from attnlaws._models.attention.training.amp import amp
+from attnlaws._models.attention.training.growth import Growth, Solver, Thin
 from attnlaws._models.attention.training.lbfgs import lbfgs
 from attnlaws._models.attention.training.loss import SampleLoss
 from attnlaws._models.attention.training.objective import Objective
@@ -23,6 +26,8 @@ from attnlaws._models.base import Progress
 
 # A run that gains nothing for this many steps is given up, and reported as not converged.
 _PATIENCE = 2000
+# Adam keeps the paper's random start unless nTd² is this large, and a run takes minutes.
+_COSTLY = 5e10
 
 
 def select_device(name: str) -> torch.device:
@@ -56,13 +61,20 @@ def _within_quota() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def iterate(objective: Objective, seed: int, training: Training) -> Iterator[State]:
+def iterate(objective: Objective, seed: int, training: Training) -> Iterator[State | Thin]:
     """Return the states that the chosen solver visits."""
     if training.solver == "amp":
         return amp(objective, training.damping)
-    if training.solver == "lbfgs":
-        return lbfgs(objective, objective.start(seed))
-    return adam(objective, objective.start(seed), training.learning_rate)
+    solver: Solver = lbfgs
+    patience, student = 1, objective.student
+    if training.solver == "adam":
+        solver, patience = partial(adam, rate=training.learning_rate), 5
+        work = sum(chunk.basis.numel() for chunk in objective.loss.chunks) * student.dim
+        if work < _COSTLY or training.max_steps < Training().max_steps:
+            return solver(objective, objective.start(seed))
+    if isinstance(student, Factorized):
+        return Growth(objective, student, solver, patience).states(seed, training.tolerance)
+    return solver(objective, objective.start(seed))
 
 
 def train(
@@ -81,7 +93,8 @@ def train(
     with torch.inference_mode(), flushed_denormals(), _within_quota():
         objective = Objective(problem, SampleLoss(problem, data, device))
         truth = torch.from_numpy(target).to(device, torch.float32)
-        curve, next_test, best, last_gain = [], 5, math.inf, 0
+        curve, next_test, best, last_gain = [], 0, math.inf, 0
+        residual, tested = math.inf, None
         for step, state in enumerate(iterate(objective, seed, training)):
             if not math.isfinite(state.value):
                 raise FloatingPointError(f"{training.solver} diverged at step {step}")
@@ -91,8 +104,12 @@ def train(
                 best, last_gain = state.value, step
             if step >= min(training.max_steps, last_gain + _PATIENCE):
                 break
-            if step >= next_test:
-                residual, _ = objective.stationarity(state)
+            if isinstance(state, Thin):
+                next_test = step  # The next full state ends a round.
+                if progress:
+                    progress(step, residual, training.tolerance)
+            elif step >= next_test:
+                residual, rank = objective.stationarity(tested := state)
                 if progress:
                     progress(step, residual, training.tolerance)
                 if residual <= training.tolerance:
@@ -100,7 +117,10 @@ def train(
                 # A test costs an eigendecomposition, so space them out while far from the end.
                 far = math.log(residual / training.tolerance)
                 next_test = step + 2 + int(min(far, 3) * (1 + step / 25))
-        residual, rank = objective.stationarity(state)
+        if isinstance(state, Thin):
+            state = objective.at_matrix(state.matrix)
+        if state is not tested:
+            residual, rank = objective.stationarity(state)
     losses, distances = np.array(curve).T
     descent = Descent(
         converged=residual <= training.tolerance,
