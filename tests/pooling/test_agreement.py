@@ -119,7 +119,7 @@ def test_covariance_equals_the_plain_computation(mask, largest_gram, monkeypatch
             outputs.append(scores @ seen / scores.sum())
         pooled.append(np.mean(outputs, axis=0))
     expected = np.cov(np.transpose(pooled), bias=True)
-    assert simulation.pool(problem, data).covariance == pytest.approx(expected, abs=1e-6)
+    assert simulation.pool(problem, data, 0, 10).covariance == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("table", ["centred", "iid"])

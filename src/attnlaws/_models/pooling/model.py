@@ -64,14 +64,14 @@ class Pooling(Model):
     ) -> Pooled:
         from attnlaws._models.pooling.simulation import pool
 
-        return pool(problem, data)
+        return pool(problem, data, seed, training.test_samples)
 
     def spectrum(
         self, problem: PoolingProblem, trained: Pooled, seed: int, training: Sampling
     ) -> Measurement:
         from attnlaws._models.pooling.simulation import measure
 
-        return measure(problem, seed, trained, training.test_samples)
+        return measure(problem, trained)
 
     def theory(self, problem: PoolingProblem, options: TheoryOptions, modes: int) -> Prediction:
         from attnlaws._models.pooling.theory import predict

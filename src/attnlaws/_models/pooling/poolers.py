@@ -87,6 +87,16 @@ class ListedWeights(_Fixed):
         return np.array(self.values)
 
 
+def _gram(table: Real, size: int = 512) -> Real:
+    """Return all token products. In blocks, as NumPy mirrors a large triangle against the cache."""
+    gram = np.empty((len(table), len(table)), table.dtype)
+    for first in range(0, len(table), size):
+        rows = slice(first, first + size)
+        np.matmul(table[rows], table[first:].T, out=gram[rows, first:])
+        gram[rows.stop :, rows] = gram[rows, rows.stop :].T
+    return gram
+
+
 class CausalAttention(Settings):
     """Row t is a softmax of scale·X_t·X_s/d over earlier positions s, and the rows are averaged.
 
@@ -112,26 +122,27 @@ class CausalAttention(Settings):
 
     def weigh(self, positions: Positions, table: Real, tokens: NDArray[np.int32]) -> Real:
         (count, length), dim, strict = tokens.shape, table.shape[1], self.mask == "strict"
-        gram = (
-            table @ table.T if len(table) <= min(_LARGEST_GRAM, 2 * length * count**0.5) else None
-        )
-        mask = np.where(np.tri(length, k=-strict)[strict:], np.float32(0), np.float32(-np.inf))
-        size = max(_CHUNK_VALUES // (8 * length * (dim if gram is None else length)), 1)
-        weights = np.empty(tokens.shape)
+        tabulated = len(table) <= min(_LARGEST_GRAM, 2 * length * count**0.5)
+        gram = _gram(table) if tabulated else None
+        size = max(_CHUNK_VALUES // (length * (64 if tabulated else 4 * dim)), 1)
+        weights = np.zeros((length, count))
         for first in range(0, count, size):
             part = tokens[first : first + size].astype(np.intp)
             if gram is None:
                 embedded = table[part]
-                scores = embedded[:, strict:] @ embedded.swapaxes(1, 2)
-            else:
-                scores = gram.take(part[:, strict:, None] * len(table) + part[:, None])
-            scores *= self.scale / dim
-            scores += mask
-            scores -= scores.max(axis=2, keepdims=True)
-            np.exp(scores, out=scores)
-            row_shares = 1 / (len(mask) * scores.sum(axis=2))
-            weights[first : first + size] = (row_shares[:, None] @ scores)[:, 0]
-        return weights
+                products = embedded @ embedded.swapaxes(1, 2)
+            for t in range(strict, length):  # Row by row, so that no hidden score is formed.
+                seen = t + 1 - strict
+                scores: Real
+                if gram is None:
+                    scores = products[:, t, :seen].T.copy()
+                else:
+                    scores = gram.take(part[:, t, None] * len(table) + part[:, :seen]).T.copy()
+                scores *= self.scale / dim
+                scores -= scores.max(axis=0)
+                np.exp(scores, out=scores)
+                weights[:seen, first : first + size] += scores / scores.sum(axis=0)
+        return weights.T / (length - strict)
 
     def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
         # A score has the variance τ²/d, and a repeated token takes up to e^τ shares of its row.

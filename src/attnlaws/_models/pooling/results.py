@@ -10,6 +10,15 @@ from attnlaws._core.results import Converged, Quantity, Result
 from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
 
 Weights = Annotated[Real, Quantity("pooling weights w; for attention, their mean", ("position",))]
+PopulationTop = Annotated[
+    float, Quantity("largest eigenvalue of Σ, the covariance given the table")
+]
+PopulationAlignment = Annotated[
+    float, Quantity("squared overlap of its eigenvector with the signal")
+]
+ClassificationError = Annotated[
+    float | None, Quantity("share of new sequences that the ridge classifier gets wrong")
+]
 WeightScatter = Annotated[
     float, Quantity("r.m.s. distance of one sequence's weights from their mean")
 ]
@@ -32,15 +41,14 @@ class Data(Result):
 
 
 class Pooled(Result):
-    """The moments of the pooled sequences, and the weights that made them."""
+    """The covariance of the pooled sequences, and all else that needs the table."""
 
     covariance: Annotated[Real, Quantity("the sample covariance S", ("row", "column"))]
-    centre: Annotated[Real, Quantity("what was subtracted from the pooled sequences", ("row",))]
     weights: Weights
     weight_scatter: WeightScatter
-    label_moment: Annotated[Real | None, Quantity("mean of label × pooled sequence", ("row",))] = (
-        None
-    )
+    population_top_eigenvalue: PopulationTop
+    population_alignment: PopulationAlignment
+    classification_error: ClassificationError = None
 
 
 class Recovery(Result):
@@ -56,15 +64,9 @@ class Recovery(Result):
     signal_alignment: Annotated[
         float, Quantity("the same for the eigenvector of S that carries the signal")
     ]
-    population_top_eigenvalue: Annotated[
-        float, Quantity("largest eigenvalue of Σ, the covariance given the table")
-    ]
-    population_alignment: Annotated[
-        float, Quantity("squared overlap of its eigenvector with the signal")
-    ]
-    classification_error: Annotated[
-        float | None, Quantity("share of new sequences that the ridge classifier gets wrong")
-    ] = None
+    population_top_eigenvalue: PopulationTop
+    population_alignment: PopulationAlignment
+    classification_error: ClassificationError = None
 
 
 class Measurement(Recovery):

@@ -5,56 +5,70 @@ import scipy.linalg
 import scipy.sparse
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.pooling.data import Stream, draw_sequences, draw_table
+from attnlaws._models.pooling.data import Stream, draw_sequences
 from attnlaws._models.pooling.problem import PoolingProblem
 from attnlaws._models.pooling.results import Data, Measurement, Pooled
 
 _CHUNK_VALUES = 2**22
 
 
-def pool(problem: PoolingProblem, data: Data) -> Pooled:
-    """Return the moments of the pooled sequences, and the weights that made them."""
+def pool(problem: PoolingProblem, data: Data, seed: int, test_samples: int) -> Pooled:
+    """Return the covariance of the pooled sequences, their weights, and a classifier's error."""
     table, tokens, labels = data.embeddings, data.sequences.tokens, data.sequences.labels
-    (count, length), dim = tokens.shape, problem.dim
-    weights = problem.pooler.weigh(problem.positions, table, tokens)
+    (count, length), every = tokens.shape, tokens
+    if labels is not None:  # Weighed together, both sets share the products of the tokens.
+        test = draw_sequences(problem, seed, Stream.TEST, test_samples)
+        every = np.concatenate([tokens, test.tokens])
+    weights, test_weights = np.split(problem.pooler.weigh(problem.positions, table, every), [count])
     starts = np.arange(count + 1) * length
     mixing = scipy.sparse.csr_array(
         (weights.astype(np.float32).ravel(), tokens.ravel(), starts), shape=(count, len(table))
     )
-    covariance, size = np.zeros((dim, dim)), max(4 * _CHUNK_VALUES // dim, 1)
-    for first in range(0, count, size):
-        pooled = (mixing[first : first + size] @ table).astype(float)
-        covariance += pooled.T @ pooled
-    covariance /= count
 
     def average(factors: Real) -> Real:
         return ((factors @ mixing / count).astype(np.float32) @ table).astype(float)
 
-    centre = average(np.ones(count)) if problem.subtract_mean else np.zeros(dim)
-    moment = None if labels is None else average(labels.astype(float)) - labels.mean() * centre
+    centre = average(np.ones(count)) if problem.subtract_mean else np.zeros(problem.dim)
+    covariance = _second_moment(mixing, table) - np.outer(centre, centre)
+    w, wrong = weights.mean(axis=0) if weights.strides[0] else weights[0], None
+    if labels is not None:
+        moment = average(labels.astype(float)) - labels.mean() * centre
+        ridged = np.linalg.solve(covariance + problem.ridge * (w @ w) * np.eye(problem.dim), moment)
+        scores = np.sum(test_weights * (table @ ridged.astype(np.float32))[test.tokens], axis=1)
+        wrong = float(np.mean((scores - centre @ ridged) * test.labels <= 0))
+    population_top, population_alignment = _population(problem, table, w)
     return Pooled(
-        covariance=covariance - np.outer(centre, centre),
-        centre=centre,
-        weights=weights.mean(axis=0) if weights.strides[0] else weights[0],
+        covariance=covariance,
+        weights=w,
         weight_scatter=float(np.sqrt(weights.var(axis=0).sum())) if weights.strides[0] else 0.0,
-        label_moment=moment,
+        population_top_eigenvalue=population_top,
+        population_alignment=population_alignment,
+        classification_error=wrong,
     )
 
 
-def measure(problem: PoolingProblem, seed: int, pooled: Pooled, test_samples: int) -> Measurement:
-    """Return the spectrum of S, the alignment of its eigenvectors, and a classifier's error."""
-    values, vectors = (x[..., ::-1] for x in np.linalg.eigh(pooled.covariance))
-    table, w, wrong = draw_table(problem, seed), pooled.weights, None
+def _second_moment(mixing: scipy.sparse.csr_array, table: Real) -> Real:
+    """Pool a few columns of the table at a time, which then stay in the cache."""
+    count, dim = mixing.shape[0], table.shape[1]
+    blocks = [block.copy() for block in np.array_split(table, -(-dim // 128), axis=1)]
+    total, size = np.zeros((dim, dim)), max(4 * _CHUNK_VALUES // dim, 1)
+    for first in range(0, count, size):
+        rows = mixing[first : first + size]
+        pooled = np.hstack([rows @ block for block in blocks], dtype=float)
+        total += pooled.T @ pooled
+    return total / count
+
+
+def measure(problem: PoolingProblem, pooled: Pooled) -> Measurement:
+    """Return the spectrum of S, and the alignment of its eigenvectors."""
+    # The signal is the first axis, which this reduction leaves in place. So the tridiagonal matrix
+    # has the same overlaps with it, and the eigenvectors of S are never formed.
+    work = 64 * problem.dim
+    _, diagonal, below, *_ = scipy.linalg.lapack.dsytrd(pooled.covariance.T, lower=1, lwork=work)
+    values, vectors = scipy.linalg.eigh_tridiagonal(diagonal, below)
+    values, overlaps, w = values[::-1], vectors[0, ::-1] ** 2, pooled.weights
     # The pooling is in float32, so the square of its rounding separates the zeros from the rest.
     zero = values < (1e-6 if problem.subtract_mean else 1e-11) * values[0]
-    if pooled.label_moment is not None:
-        ridged = vectors @ (pooled.label_moment @ vectors / (values + problem.ridge * (w @ w)))
-        test = draw_sequences(problem, seed, Stream.TEST, test_samples)
-        token_scores = (table @ ridged.astype(np.float32))[test.tokens]
-        weights = problem.pooler.weigh(problem.positions, table, test.tokens)
-        scores = np.sum(weights * token_scores, axis=1)
-        wrong = float(np.mean((scores - pooled.centre @ ridged) * test.labels <= 0))
-    population_top, population_alignment = _population(problem, table, w)
     return Measurement(
         converged=True,
         weights=w,
@@ -63,11 +77,11 @@ def measure(problem: PoolingProblem, seed: int, pooled: Pooled, test_samples: in
         eigenvalues=np.where(zero, 0, values),
         zero_fraction=zero.mean(),
         top_eigenvalue=values[0],
-        alignment=vectors[0, 0] ** 2,
-        signal_alignment=np.max(vectors[0] ** 2 * ~zero),
-        population_top_eigenvalue=population_top,
-        population_alignment=population_alignment,
-        classification_error=wrong,
+        alignment=overlaps[0],
+        signal_alignment=np.max(overlaps * ~zero),
+        population_top_eigenvalue=pooled.population_top_eigenvalue,
+        population_alignment=pooled.population_alignment,
+        classification_error=pooled.classification_error,
     )
 
 
