@@ -1,5 +1,6 @@
 """Set ATTNLAWS_KILLS to kill at more random moments than the four that run by default."""
 
+import json
 import os
 import random
 import re
@@ -8,6 +9,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+import psutil
 import pytest
 from project import SMALL, Project
 
@@ -67,10 +69,60 @@ def test_orphans_of_a_killed_run_do_not_disturb_the_next(tmp_path, reference):
         finish(project, reference)
 
 
-def test_ctrl_c_ends_in_plain_words(tmp_path):
+def warm_process(process):
+    """Return the process that the jobs are forked from, once it has started."""
+    with suppress(psutil.Error):
+        children = psutil.Process(process.pid).children()
+        return next((c for c in children if "_schedule.warm" in " ".join(c.cmdline())), None)
+
+
+def training_log(project):
+    return "".join(path.read_text() for path in project.results.glob("logs/train/*.log"))
+
+
+ENDLESS = """\
+  endless:
+    model: attention
+    problem: {dim: 16, sample_ratio: 1, target: {kind: power_law, exponent: 1}, weight_decay: 0.1}
+    training: {tolerance: 1e-30, max_steps: 1000000}
+    repeats: 1
+"""
+
+
+@pytest.mark.parametrize("with_its_parent", [False, True])
+def test_a_job_that_the_system_kills_is_lost_alone(with_its_parent, finished, reference):
+    finished.configure(SMALL + ENDLESS)
+    (finished.results / f"runs/{finished.summary().key.values[0, 0]}.nc").unlink()
+    summaries = [f"results/studies/{name}/summary.nc" for name in ("endless", "small")]
+    logs = set(finished.results.glob("logs/train/*.log"))
+    for log in logs:
+        log.unlink()
+    with finished.start("run", *summaries, "--cores", 1, "--prioritize", summaries[0]) as process:
+        wait_until(lambda: "started" in training_log(finished), process)
+        (job,) = (warm := warm_process(process)).children()
+        for victim in [warm] * with_its_parent + [job]:
+            victim.kill()
+        output = process.communicate()[0]
+    assert process.returncode == 1
+    assert "Stopped early" in output
+    (log,) = set(finished.results.glob("logs/train/*.log")) - logs
+    assert str(log.relative_to(finished.folder)) in output
+    ((key,),) = json.loads((finished.results / "studies/endless/study.json").read_text())[
+        "simulations"
+    ]
+    assert log.read_text().endswith(f"train {key} started\n")
+    assert finished.stored(["runs"]).keys() == reference.stored(["runs"]).keys()
+    assert finished.numbers().equals(reference.numbers())
+
+
+@pytest.mark.parametrize("moment", ["first imports", "training"])
+def test_ctrl_c_ends_in_plain_words(moment, tmp_path):
     project = Project(tmp_path)
     with project.start("run", "--cores", 1) as process:
-        wait_until(lambda: any(project.results.glob("logs/train/*.log")), process)
+        if moment == "training":
+            wait_until(lambda: any(project.results.glob("logs/train/*.log")), process)
+        else:
+            wait_until(lambda: warm_process(process), process)
         os.killpg(process.pid, signal.SIGINT)
         output = process.communicate()[0]
     assert process.returncode

@@ -1,23 +1,31 @@
 import errno
+import fcntl
 import re
 import shutil
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from project import SMALL, Project
 
 from attnlaws._schedule import jobs
+from attnlaws._store.layout import Store
+from attnlaws._store.lock import lock_results
 
 
-def test_a_deleted_run_is_measured_again_from_its_weights(finished, reference):
+def test_a_deleted_run_is_measured_from_its_weights_and_a_cut_figure_redrawn(finished, reference):
     summary, results = finished.summary(), finished.results
     run, theory = f"runs/{summary.key.values[0, 0]}.nc", f"theory/{summary.theory_key.values[1]}.nc"
     (results / run).unlink()
     (results / theory).unlink()
-    before = finished.stored()
-    finished.run()
+    figure = results / "studies/small/figures/learning_curve.png"
+    picture, before = figure.read_bytes(), finished.stored()
+    figure.write_bytes(picture[:-1])
+    assert "learning_curve.png is damaged" in finished.run()
+    assert figure.read_bytes() == picture
+    assert figure.with_suffix(".png.damaged").read_bytes() == picture[:-1]
     assert {str(path) for path, _ in finished.stored().items() - before.items()} == {run, theory}
     assert finished.numbers().equals(reference.numbers())
     finished.assert_tracked_once()
@@ -35,6 +43,36 @@ def test_a_failed_or_unconverged_run_is_named_and_its_neighbours_finish(finished
     summary = finished.summary()
     assert summary.converged.all(["sample_ratio", "repeat"]).values.tolist() == [True, False, False]
     assert summary.test_error.sel(case="wild").isnull().all()
+
+    failures = {path: path.stat().st_mtime_ns for path in finished.results.glob("failures/*")}
+    finished.run("--until", "train")
+    assert [path.stat().st_mtime_ns > then for path, then in failures.items()] == [True] * 3
+
+
+NO_LOCKS = """
+import errno, fcntl
+def flock(*_):
+    raise OSError(errno.ENOLCK, "no locks")
+fcntl.flock = flock
+"""
+
+
+def test_a_file_system_without_locks_gets_one_warning(finished, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(NO_LOCKS)
+    finished.configure(SMALL.replace("0.2, 0.5, 1", "0.2, 0.5"))
+    output = finished.run(PYTHONPATH=str(tmp_path))
+    assert output.count("no locks") == 1
+    assert "start only one run at a time" in output
+    finished.assert_tracked_once(7)
+
+
+def test_only_a_lack_of_locks_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        fcntl, "flock", Mock(side_effect=[OSError(524, ""), OSError(errno.EIO, "")])
+    )
+    lock_results(Store(tmp_path)).close()
+    with pytest.raises(OSError, match="Errno 5"):
+        lock_results(Store(tmp_path))
 
 
 def test_a_tracking_server_that_is_down_fails_nothing(finished):

@@ -30,7 +30,8 @@ def test_it_opens_whole_trains_nothing_and_keeps_its_notes(tmp_path):
     for name in ("curve", "tuned", "pooled"):
         old = opened[project.results / "studies" / name / "summary.nc"]
         assert set(old.variables) <= set(project.summary(name).variables)
-        assert (project.summary(name).eigenvalues == old.eigenvalues).all()
+        rounding = 1e-13 * (name == "curve")  # Those were stored on another processor.
+        assert (abs(project.summary(name).eigenvalues - old.eigenvalues) <= rounding).all()
     assert project.query(NOTES) == notes
     project.assert_tracked_once(len(notes))
     assert len(project.query("SELECT 1 FROM experiment_tags WHERE value LIKE 'About %'")) == 4

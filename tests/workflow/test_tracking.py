@@ -1,13 +1,13 @@
 """The MLflow mirror: its names, its database, and what users type into it."""
 
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import chdir, closing
 from pathlib import Path
 
-from in_process import compute
-from project import SMALL, SMALL_RESULTS, Project
+from project import SMALL_RESULTS, Project
 
 from attnlaws._store.layout import Store
 from attnlaws._tracking.sync import Mirror
@@ -80,17 +80,45 @@ def test_an_older_schema_is_upgraded_with_its_runs(finished):
     assert_typed(finished)
 
 
-def test_one_damaged_file_does_not_block_the_sync(tmp_path):
+def test_one_damaged_file_does_not_block_the_sync(reference, tmp_path):
     with chdir(tmp_path):
-        store = compute(SMALL, Path(tmp_path.name))  # A relative path that no other test has.
+        store = Store(Path(tmp_path.name))  # A relative path that no other test has.
+        shutil.copytree(reference.results, store.root, ignore=shutil.ignore_patterns("ml*"))
         damaged = next(store.root.glob("runs/*.nc"))
         damaged.write_bytes(damaged.read_bytes().replace(b"seq2lab", b"seq2lac"))
-        (problem,) = Mirror(Store(store.root)).sync()
+        (problem,) = Mirror(store).sync()
         assert f"{damaged.name} is damaged" in problem
         with closing(sqlite3.connect(store.database)) as connection:
             assert connection.execute("SELECT count(*) FROM runs").fetchone() == (
                 SMALL_RESULTS - 1,
             )
+
+
+def rows_without_ids_and_times(database):
+    """Return every table of a database, with each run's id replaced by its name."""
+    with closing(sqlite3.connect(database)) as connection:
+        names = connection.execute("SELECT run_uuid, name FROM runs").fetchall()
+        text = "\n".join(connection.iterdump())
+    for run_id, name in names:
+        text = text.replace(run_id, name)
+    lines = re.sub(r"(?<=,)\d{13}(?=[,)])", "TIME", text).splitlines()
+    return sorted(line for line in lines if line.startswith("INSERT") and "state." not in line)
+
+
+def test_inserted_runs_have_the_rows_that_mlflow_s_client_writes(reference, tmp_path):
+    with chdir(tmp_path):
+        found = []
+        for way in ("inserted", "through_client"):
+            store = Store(Path(way))
+            shutil.copytree(reference.results, store.root, ignore=shutil.ignore_patterns("ml*"))
+            mirror = Mirror(store)
+            mirror._project = "same"
+            if way == "through_client":
+                mirror._inserter = None
+            assert mirror.sync() == []
+            found.append(rows_without_ids_and_times(store.database))
+    assert sum(row.startswith('INSERT INTO "runs"') for row in found[0]) == SMALL_RESULTS
+    assert found[0] == found[1]
 
 
 ODD_NAMES = """

@@ -1,6 +1,10 @@
 # What happens around the jobs. Snakemake runs a module's handlers only if its host calls them.
 
-SESSION = []
+from contextlib import ExitStack
+
+from attnlaws._schedule.forking import forked_jobs
+
+SESSION, FORKS = [], ExitStack()
 
 
 onstart:
@@ -8,15 +12,19 @@ onstart:
         SESSION.append(invocation.start(workflow, WORK))
     except (ValueError, OSError) as error:
         raise WorkflowError(str(error)) from None
+    if not EMBEDDED:
+        FORKS.enter_context(forked_jobs(WORK))
 
 
 onsuccess:
+    FORKS.close()
     SESSION.pop().end(success=True, unfinished=invocation.keeps_data(workflow))
 
 
 onerror:
     from attnlaws._report.partial import finish_without_failed
 
+    FORKS.close()
     if any(f"{RESULTS}report.html" in job.output for job in workflow.dag.jobs):
         finish_without_failed(WORK)
     SESSION.pop().end(success=False, unfinished=invocation.keeps_data(workflow))

@@ -1,5 +1,7 @@
 """`attnlaws run`: Snakemake on the bundled workflow, with a config and sensible defaults."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -75,6 +77,9 @@ def run(arguments: tuple[str, ...]) -> None:
     Further arguments go to Snakemake, for example --cores 4, --dry-run, a file to make, or
     --profile profiles/slurm. All cores are used unless you say otherwise.
     """
+    # Collecting among Snakemake's objects, as they load and at the end, takes a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from snakemake.cli import args_to_api, parse_args
     from snakemake.utils import available_cpu_count
 

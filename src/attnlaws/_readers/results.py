@@ -97,14 +97,22 @@ def _verify(variables: Mapping[Any, Any], expected: Any) -> None:
         raise ValueError("its values do not match their checksum")
 
 
+def whole(shape: tuple[int, ...]) -> tuple[list[int], list[int], list[int]]:
+    """Return the start, count and stride that select all of a variable, for its `_get` and `_put`.
+
+    netCDF4's indexing ends in those two, but takes longer to work this out than they take to run.
+    """
+    count = list(shape or (1,))
+    return [0] * len(count), count, [1] * len(count)
+
+
 def read(path: Path) -> Stored:
     """Return a file's content. Jobs do without xarray, whose import costs more than most reads."""
     with _opened(path) as file:
-        file.set_auto_maskandscale(False)
         table = {}
         for name, variable in file.variables.items():
             if name not in FIRST_INDEX:
-                values = np.asarray(variable[...])
+                values = np.asarray(variable._get(*whole(variable.shape)))
                 values = values.astype(bool) if values.dtype == np.int8 else values
                 table[name] = Variable(
                     variable.dimensions, values, getattr(variable, "long_name", "")

@@ -90,7 +90,8 @@ def train(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> 
 
 def spectrum(store: Store, runs: Simulations, redo: bool = False) -> list[Path]:
     """Measure a batch's trained matrices."""
-    for run in _unfailed(store, runs):
+    # Runs with one seed often share their test set, and the latest one is kept.
+    for run in sorted(_unfailed(store, runs), key=lambda run: run.method.seed):
         model, source = run.model, store.trained(run)
         if redo or not is_stored(store.result(run)):
             with _attempt(store, run, "spectrum"):

@@ -11,7 +11,7 @@ import numpy as np
 
 from attnlaws._core.datasets import attributes, indexed
 from attnlaws._core.results import Table, values_of
-from attnlaws._readers.results import checksum, seal
+from attnlaws._readers.results import checksum, seal, whole
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
     # HDF5 reports a full disk obscurely or crashes on it, so it only ever writes to memory.
     file = netCDF4.Dataset("result", "w", memory=1)
     file.setncatts(attributes(settings) | {"checksum": checksum(values_of(table))})
-    created = []
+    created: list[tuple[Any, np.ndarray]] = []
     for name, (dims, values, meaning) in indexed(table).items():
         described = {"long_name": meaning} if meaning else {}
         for dim, size in zip(dims, values.shape, strict=True):
@@ -63,7 +63,7 @@ def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
         created.append((variable, values.astype(object) if text else values))
     for variable, values in created:  # Defining everything first spares a flush per variable.
         if values.size:
-            variable[...] = values.item() if values.dtype == object and not values.ndim else values
+            variable._put(values, *whole(values.shape))
     content = bytes(file.close())
     with replacing(path) as temporary, temporary.open("wb") as output:
         # The image is padded with zeros to a multiple of 64 kB. As a hole, they take no space.

@@ -5,6 +5,7 @@ The operating system drops these locks when their process dies, so no crash need
 
 import errno
 import sys
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,11 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524)
 
 class BusyError(ValueError):
     """Another workflow is using the folder."""
+
+
+@cache
+def _warn_once() -> None:
+    print("This file system has no locks: start only one run at a time.", file=sys.stderr)
 
 
 def lock(path: Path, wait: bool) -> BinaryIO:
@@ -31,7 +37,7 @@ def lock(path: Path, wait: bool) -> BinaryIO:
             file.close()
             raise
         if not wait:
-            print("This file system has no locks: start only one run at a time.", file=sys.stderr)
+            _warn_once()
     return file
 
 

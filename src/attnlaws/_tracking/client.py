@@ -9,8 +9,9 @@ os.environ.update(MLFLOW_ENVIRONMENT)
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
-from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Metric, Param, RunInfo, RunTag, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.store.tracking.dbmodels import models
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.tracking import MlflowClient
 
@@ -21,7 +22,9 @@ __all__ = [
     "MlflowClient",
     "MlflowException",
     "Param",
+    "RunInfo",
     "RunTag",
     "SqlAlchemyStore",
     "ViewType",
+    "models",
 ]

@@ -12,7 +12,7 @@ from attnlaws._store.layout import Store
 KEY_TAG, PROJECT_TAG = "attnlaws.key", "attnlaws.project"
 #: The checksum of the files that a run was logged from, and the name that we gave it.
 CONTENT_TAG, NAME_TAG = "attnlaws.content", "attnlaws.name"
-_RUN_NAME = "mlflow.runName"
+RUN_NAME = "mlflow.runName"
 
 
 def typed(tags: Mapping[str, str]) -> dict[str, str]:
@@ -23,8 +23,8 @@ def typed(tags: Mapping[str, str]) -> dict[str, str]:
         if name == "mlflow.note.content" or not name.startswith(("attnlaws.", "mlflow."))
     }
     own.pop("kind", None)
-    if _RUN_NAME in tags and tags.get(NAME_TAG, tags[_RUN_NAME]) != tags[_RUN_NAME]:
-        own[_RUN_NAME] = tags[_RUN_NAME]
+    if RUN_NAME in tags and tags.get(NAME_TAG, tags[RUN_NAME]) != tags[RUN_NAME]:
+        own[RUN_NAME] = tags[RUN_NAME]
     return own
 
 

@@ -19,6 +19,7 @@ from attnlaws._tracking.artifacts import Links, Uploads
 from attnlaws._tracking.client import Metric, MlflowClient, MlflowException, Param, RunTag, ViewType
 from attnlaws._tracking.destination import brief, remote_uri, sqlite_uri
 from attnlaws._tracking.entries import WHOLE_STUDY, Entry, content, run_entries, summary_entry
+from attnlaws._tracking.inserting import Inserter
 from attnlaws._tracking.project import project_id
 
 
@@ -51,6 +52,7 @@ class Mirror:
                 store.artifacts.mkdir(exist_ok=True)
             self.client = MlflowClient(remote_uri() or sqlite_uri(store.database))
             self._artifacts = Uploads(self.client) if remote_uri() else Links(store, self._checksum)
+            self._inserter = None if remote_uri() else Inserter(store.database)
             self._project = project_id(store)
 
     def sync(self) -> list[str]:
@@ -121,9 +123,7 @@ class Mirror:
         entries, staying = summary | runs, []
         for key, entry in entries.items():
             try:
-                staying.append(
-                    run := self._mirror(experiment.experiment_id, key, entry, known.get(key))
-                )
+                staying.append(run := self._mirror(experiment, key, entry, known.get(key)))
                 self._set_tags(run, self._salvaged.take(experiment.name, key))
             except FileNotFoundError:
                 continue  # It is still to be computed, or has failed.
@@ -135,7 +135,7 @@ class Mirror:
                 self._hand_on(run, staying)
                 self.client.delete_run(run.info.run_id)
 
-    def _mirror(self, experiment: str, key: str, entry: Entry, run: _Known | None) -> _Known:
+    def _mirror(self, experiment: Any, key: str, entry: Entry, run: _Known | None) -> _Known:
         """Bring one run up to date."""
         version, name = self._version(entry), entry.name[:250]
         if run and run.info.lifecycle_stage != "active":
@@ -146,7 +146,12 @@ class Mirror:
         params, points = content(entry)
         if run is None:
             tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self._project, "kind": entry.kind}
-            info = self.client.create_run(experiment, tags=tags, run_name=name).info
+            if self._inserter:
+                tags |= {notes.NAME_TAG: name, notes.CONTENT_TAG: version}
+                info = self._inserter.insert(experiment, name, tags, params, points)
+                self._artifacts.attach(info, entry.artifacts(), changed=True)
+                return _Known(info, tags, params, {})
+            info = self.client.create_run(experiment.experiment_id, tags=tags, run_name=name).info
             run = _Known(info, tags, {}, {})
         # With the run's own start time, logging a point again after a crash adds nothing.
         finished, moment = run.info.status == "FINISHED", run.info.start_time

@@ -1,0 +1,57 @@
+"""Adds a new run to the local database in one transaction.
+
+MLflow's client takes five, and builds an object for every row. This writes the same rows, through
+MLflow's own definitions of its tables. Every later change to a run is left to the client.
+"""
+
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from attnlaws._tracking.client import RunInfo, SqlAlchemyStore, models
+from attnlaws._tracking.destination import LOCAL_SCHEME, sqlite_uri
+from attnlaws._tracking.notes import RUN_NAME
+
+
+class Inserter:
+    """Writes to a database that has this MLflow's tables."""
+
+    def __init__(self, database: Path) -> None:
+        self._engine = SqlAlchemyStore(sqlite_uri(database), LOCAL_SCHEME).engine
+
+    def insert(
+        self,
+        experiment: Any,
+        name: str,
+        tags: Mapping[str, str],
+        params: Mapping[str, str],
+        points: Sequence[tuple[str, float, int]],
+    ) -> Any:
+        """Add a finished run, and return its RunInfo. Each metric's points are finite and in order."""
+        run_id, now = uuid.uuid4().hex, int(1000 * time.time())
+        info = {
+            "experiment_id": experiment.experiment_id,
+            "user_id": "unknown",
+            "status": "FINISHED",
+            "start_time": now,
+            "end_time": now,
+            "lifecycle_stage": "active",
+            "artifact_uri": f"{experiment.artifact_location}/{run_id}/artifacts",
+        }
+        source = dict.fromkeys(("source_name", "entry_point_name", "source_version"), "")
+        metrics = [{"key": k, "value": v, "step": s, "timestamp": now} for k, v, s in points]
+        tables = {
+            models.SqlRun: [info | source | {"name": name, "source_type": "UNKNOWN"}],
+            models.SqlTag: [{"key": k, "value": v} for k, v in {**tags, RUN_NAME: name}.items()],
+            models.SqlParam: [{"key": k, "value": v} for k, v in params.items()],
+            models.SqlMetric: metrics,
+            models.SqlLatestMetric: list({metric["key"]: metric for metric in metrics}.values()),
+        }
+        with self._engine.begin() as connection:
+            for model, rows in tables.items():
+                if rows:
+                    owned = [row | {"run_uuid": run_id} for row in rows]
+                    connection.execute(model.__table__.insert(), owned)
+        return RunInfo(run_id=run_id, run_name=name, **info)
