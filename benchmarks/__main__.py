@@ -7,11 +7,14 @@ import sys
 NAMES = (
     "theory",
     "training",
+    "scale",
+    "studies",
     "memory",
     "pooling",
     "checkpoint",
     "intervals",
     "sweeps",
+    "syncing",
     "workflow",
     "robustness",
 )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from attnlaws import AttentionProblem
+from attnlaws import AttentionProblem, simulate
 from attnlaws._models.attention.data import draw_data
 from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.training.loss import SampleLoss
@@ -48,7 +48,7 @@ def step_costs(problem: AttentionProblem, case: str) -> None:
         f"{1e3 * baseline:.1f} ms, {1e3 * own:.2f} ms",
     )
     detail = f"the baseline costs {baseline / products:.1f}"
-    report(f"{case}: Adam step / its two products", own / products, "<= 1.7", detail)
+    report(f"{case}: Adam step / its two products", own / products, "<= 1.5", detail)
 
 
 def _until_stalled(values: Iterator[float], dim: int) -> tuple[float, int]:
@@ -59,24 +59,58 @@ def _until_stalled(values: Iterator[float], dim: int) -> tuple[float, int]:
     raise AssertionError("Adam does not end by itself")
 
 
-def time_to_objective(problem: AttentionProblem, case: str, target: str) -> None:
+def plain_run(problem: AttentionProblem) -> tuple[float, float, int]:
+    """Return the baseline's seconds, final objective and steps, without drawing its data."""
     plain, start = plain_adam(problem, 0), time.perf_counter()
     goal, steps = _until_stalled(plain, problem.dim)
-    baseline, results = time.perf_counter() - start, {}
+    return time.perf_counter() - start, goal, steps
+
+
+def _race(objective: Objective, solver: str, goal: float, patience: float) -> tuple[float, int]:
+    start = time.perf_counter()
+    for step, state in enumerate(iterate(objective, 0, Training(solver=solver)), 1):
+        if state.value <= goal:
+            return time.perf_counter() - start, step
+        if time.perf_counter() - start > patience:
+            break
+    return math.inf, 0
+
+
+def time_to_objective(problem: AttentionProblem, case: str, target: str) -> None:
+    baseline, goal, steps = plain_run(problem)
     with torch.inference_mode(), flushed_denormals():
         objective = objective_of(problem)
-        for solver in ("lbfgs", "amp"):
-            start, results[solver] = time.perf_counter(), (math.inf, 0)
-            for step, state in enumerate(iterate(objective, 0, Training(solver=solver)), 1):
-                if state.value <= goal:
-                    results[solver] = time.perf_counter() - start, step
-                if state.value <= goal or time.perf_counter() - start > baseline / 2:
-                    break
-    solver = min(results, key=results.__getitem__)
-    own, own_steps = results[solver]
-    detail = f"{baseline:.1f} s in {steps} steps, {solver} {own:.2f} s in {own_steps}"
-    detail += f"; loss {goal / problem.dim**2:.6g}"
+        results = {
+            solver: min(_race(objective, solver, goal, baseline / 2) for _ in range(2))
+            for solver in ("lbfgs", "amp")
+        }
+    parts = [f"{solver} {took:.3f} s in {count}" for solver, (took, count) in results.items()]
+    detail = f"{baseline:.1f} s in {steps}, {', '.join(parts)}; loss {goal / problem.dim**2:.6g}"
+    own = min(results.values())[0]
     report(f"{case}: time to the baseline's objective", baseline / own, target, detail)
+
+
+def whole_simulation(problem: AttentionProblem, case: str) -> None:
+    """Each seed draws its own target, data and test set. All seeds share one prediction."""
+    seeds = itertools.count()
+
+    def run() -> None:
+        simulate(problem, next(seeds), {"solver": "lbfgs"})
+
+    first = seconds(run)
+    baseline, own = np.min([(plain_run(problem)[0], seconds(run, 3)) for _ in range(3)], axis=0)
+    detail = f"{baseline:.1f} s, {own:.3f} s; the first call, with its theory, {first:.2f} s"
+    report(f"{case}: baseline's training / whole simulate", baseline / own, ">= 25", detail)
+
+
+def time_to_converge(problem: AttentionProblem, case: str) -> None:
+    runs = {solver: simulate(problem, 0, {"solver": solver}) for solver in ("lbfgs", "amp")}
+    detail = ", ".join(
+        f"{solver} {run.seconds:.2f} s in {run.steps:d}{'' if run.converged else ' (unconverged)'}"
+        for solver, run in runs.items()
+    )
+    ratio = float(runs["lbfgs"].seconds / runs["amp"].seconds)
+    report(f"{case}: to converge, L-BFGS / message passing", ratio, "", detail)
 
 
 def main() -> None:
@@ -85,5 +119,8 @@ def main() -> None:
         step_costs(problem, case)
         time_to_objective(problem, case, ">= 25")
     time_to_objective(attention(0.5, 1e-4), "d=100 α=0.5 λ=1e-4", "")
-    time_to_objective(attention(0.1, 1e-4), "d=100 α=0.1 λ=1e-4", "")
+    time_to_objective(attention(0.1, 1e-4), "d=100 α=0.1 λ=1e-4", ">= 20")
     time_to_objective(attention(0.5, 0.01, tokens=5), "d=100 α=0.5 T=5", "")
+    whole_simulation(attention(0.5, 0.01), "d=100 α=0.5")
+    for ratio, decay in itertools.product((0.1, 0.5), (1e-2, 1e-4)):
+        time_to_converge(attention(ratio, decay), f"d=100 α={ratio} λ={decay:g}")
