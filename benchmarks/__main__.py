@@ -17,6 +17,7 @@ NAMES = (
     "syncing",
     "workflow",
     "robustness",
+    "combinations",
 )
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")

@@ -11,7 +11,7 @@ from attnlaws import AttentionProblem, predict
 from attnlaws._models.attention.theory.solver import solve
 from benchmarks.baselines import plain_theory
 from benchmarks.timing import report, seconds
-from tests.problems import attention, power_law, wishart
+from tests.problems import attention, power_law, untied, wishart
 
 
 def cold(problem: AttentionProblem, sweep: Any = None, strong_modes: Any = "auto") -> float:
@@ -56,6 +56,14 @@ def main() -> None:
             f"128-point curve, {name} / cold point", cold(problem, sweep) / point, "<= 60", detail
         )
     report("T = 5 / T = 2", cold(attention(0.1, 0.01, tokens=5)) / point, "<= 20")
+    for decay in (0.01, 1e-4):
+        long = cold(untied(1e-3, decay, tokens=64, dim=4000))
+        report(
+            f"untied, strict, T = 64, λ = {decay:g} / T = 2",
+            long / point,
+            "<= 100",
+            f"{long:.2f} s",
+        )
     large = attention(1e-3, 0.5, weight_decay_exponent=0.5, dim=10**6, target=power_law(0.75))
     report("power law at d = 10⁶ / Wishart", cold(large, None, 0) / point, "<= 10")
     strong = {

@@ -11,19 +11,18 @@ import torch
 from attnlaws import AttentionProblem, simulate
 from attnlaws._models.attention.data import draw_data
 from attnlaws._models.attention.methods import Training
-from attnlaws._models.attention.training.loss import SampleLoss
 from attnlaws._models.attention.training.objective import Objective
 from attnlaws._models.attention.training.products import product
-from attnlaws._models.attention.training.run import flushed_denormals, iterate
+from attnlaws._models.attention.training.run import flushed_denormals, iterate, objective_for
 from benchmarks.baselines import plain_adam
 from benchmarks.timing import report, seconds
-from tests.problems import attention
+from tests.problems import attention, untied
 
 _MOST_STEPS = 20_000
 
 
 def objective_of(problem: AttentionProblem) -> Objective:
-    return Objective(problem, SampleLoss(problem, draw_data(problem, 0), torch.device("cpu")))
+    return objective_for(problem, draw_data(problem, 0), Training())
 
 
 def step_costs(problem: AttentionProblem, case: str) -> None:
@@ -49,6 +48,25 @@ def step_costs(problem: AttentionProblem, case: str) -> None:
     )
     detail = f"the baseline costs {baseline / products:.1f}"
     report(f"{case}: Adam step / its two products", own / products, "<= 1.5", detail)
+
+
+def untied_step_cost(problem: AttentionProblem, case: str) -> None:
+    """The bare products are those with all tokens, and the three of the two factors."""
+    objective = objective_of(problem)
+    steps = iterate(objective, 0, Training())
+    matrix, chunks = next(steps).matrix, objective.loss.like.view(-1, problem.dim).split(4096)
+
+    def bare() -> None:
+        for tokens in chunks:
+            product(tokens.T, product(tokens, matrix))
+        for _ in range(3):
+            product(matrix, matrix)
+
+    works = (torch.inference_mode()(lambda: next(steps)), bare)
+    own, products = np.min([[seconds(work, 4) for work in works] for _ in range(5)], axis=0)
+    report(
+        f"{case}: untied Adam step / its products", own / products, "<= 1.7", f"{1e3 * own:.1f} ms"
+    )
 
 
 def _until_stalled(values: Iterator[float], dim: int) -> tuple[float, int]:
@@ -121,6 +139,8 @@ def main() -> None:
     time_to_objective(attention(0.5, 1e-4), "d=100 α=0.5 λ=1e-4", "")
     time_to_objective(attention(0.1, 1e-4), "d=100 α=0.1 λ=1e-4", ">= 20")
     time_to_objective(attention(0.5, 0.01, tokens=5), "d=100 α=0.5 T=5", "")
+    for dim, tokens, ratio in ((100, 3, 1), (160, 3, 1), (160, 6, 0.1), (256, 64, 0.005)):
+        untied_step_cost(untied(ratio, dim=dim, tokens=tokens), f"d={dim} α={ratio} T={tokens}")
     whole_simulation(attention(0.5, 0.01), "d=100 α=0.5")
     for ratio, decay in itertools.product((0.1, 0.5), (1e-2, 1e-4)):
         time_to_converge(attention(ratio, decay), f"d=100 α={ratio} λ={decay:g}")

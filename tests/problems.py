@@ -17,6 +17,22 @@ def attention(sample_ratio, weight_decay, **changes):
     return AttentionProblem(sample_ratio=sample_ratio, weight_decay=weight_decay, **settings)
 
 
+def product(rank_ratio):
+    return {"kind": "product", "rank_ratio": rank_ratio}
+
+
+def untied(sample_ratio, weight_decay=0.01, **changes):
+    """The setting in which an untied head's theory is exact."""
+    settings = {
+        "head": "untied",
+        "mask": "strict",
+        "tokens": 4,
+        "target": product(0.2),
+        "noise": 0.2,
+    }
+    return attention(sample_ratio, weight_decay, **settings | changes)
+
+
 def prefix(length, correlation):
     return {"kind": "prefix", "length": length, "correlation": correlation}
 

@@ -1,4 +1,4 @@
-"""The papers' config, shrunk to a few points of each study."""
+"""The bundled configs, shrunk to a few points of each study."""
 
 import yaml
 from project import CHECKOUT
@@ -11,7 +11,8 @@ def shrunk(study):
         "theory_range": None,
     }
     study["problem"] = study["problem"] | {"dim": 20}
-    study["training"] = {"test_samples": 200, "max_steps": 300} | {"solver": "lbfgs"}
+    solver = {"snapshots": 4} if "snapshots" in study.get("figures", ()) else {"solver": "lbfgs"}
+    study["training"] = {"test_samples": 200, "max_steps": 300} | solver
     if "sweep" in study:
         study["sweep"] = {
             name: axis[:2] if isinstance(axis, list) else axis | {"points": 4}
@@ -25,7 +26,9 @@ def shrunk(study):
 
 
 def one_study_per_figure():
-    defaults = yaml.safe_load((CHECKOUT / "workflow/paper.yaml").read_text())["studies"]
+    defaults = {}
+    for config in ("paper", "beyond"):
+        defaults |= yaml.safe_load((CHECKOUT / f"workflow/{config}.yaml").read_text())["studies"]
     studies, drawn = {}, set()
     for name, study in defaults.items():
         wanted = study.get("figures", ["alignment"] * (study["model"] == "pooling"))

@@ -24,15 +24,18 @@ SIGNATURES = {
     "analyze_checkpoint": "(path_or_model_id)",
     "analyze_embeddings": "(array, mask=None, labels=None)",
     "load": "(path)",
+    "draw": "(problem, seed=0)",
+    "measure": "(problem, matrix, seed=0)",
 }
 KEYS = {
     attnlaws.AttentionProblem: "dim sample_ratio weight_decay target noise=0.0 tokens=2 "
     "inverse_temperature=1.0 target_inverse_temperature=1.0 task=seq2lab "
-    "parametrization=factorized width_ratio=1.0 weight_decay_exponent=0.0",
+    "parametrization=factorized width_ratio=1.0 weight_decay_exponent=0.0 "
+    "head=tied mask=none inputs=kind='isotropic'",
     attnlaws.PoolingProblem: "dim vocabulary samples length signal positions pooling=mean "
     "table=centred subtract_mean=False ridge=1.0",
     Training: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
-    "test_samples=20000 device=cpu",
+    "test_samples=20000 device=cpu batch_size=None snapshots=0",
     Sampling: "solver=adam learning_rate=0.1 damping=0.7 tolerance=0.001 max_steps=20000 "
     "test_samples=20000 device=cpu",
     TheoryOptions: "amp_steps=0 strong_modes=auto",

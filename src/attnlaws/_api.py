@@ -16,17 +16,18 @@ from attnlaws._core.machine import check_memory, machine_memory
 from attnlaws._core.results import Result, Table, values_of
 from attnlaws._core.settings import fold_case
 from attnlaws._core.validation import Document, validate
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.problem import AttentionProblem, check_drawable
 from attnlaws._models.base import Model
 from attnlaws._models.methods import Simulation, Theory
 from attnlaws._models.pooling.problem import PoolingProblem
-from attnlaws._models.registry import MODELS
+from attnlaws._models.registry import ATTENTION, MODELS
 from attnlaws._models.sweep import theory_curve
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Problem = AttentionProblem | PoolingProblem
+_OF_TRAINING = ("steps", "seconds", "device", "train_loss_curve", "matrix_error_curve")
 _UNSET = {"amp_steps": 0, "strong_modes": "auto"}
 
 
@@ -49,6 +50,8 @@ def _result(table: Table, settings: Provenance) -> "xr.Dataset":
     if not (converged := arrays["converged"]).all():
         places = "".join(f" at {axis} {arrays[axis][~converged].tolist()}" for axis in axes)
         message = f"did not converge{places}: the residual is {arrays['residual'].max():.2g}"
+        if "budgeted" in arrays:
+            message += f"; {arrays['caveat']}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
     caveats = arrays["caveat"][converged].flat if "caveat" in arrays else ()
     if caveat := next(filter(None, caveats), ""):
@@ -66,6 +69,11 @@ def _theory(model: Model, **options: Any) -> Theory:
     for name in given.keys() - model.theory_options.model_fields.keys():
         raise ValueError(f"{name} applies only to an AttentionProblem")
     return Theory(validate(model.theory_options, given, Document("arguments", None)))
+
+
+def _need_theory(model: Model, problem: Problem) -> None:
+    if reason := model.why_no_theory(problem):
+        raise ValueError(reason)
 
 
 def _watch(points: Iterable[Result], count: int) -> Iterable[Result]:
@@ -91,10 +99,12 @@ def predict(
         strong_modes: how many of an attention target's top modes keep their non-Gaussian logits.
             "auto" takes those that carry a visible share; 0 is the paper's Gaussian theory.
 
-    A result that did not converge has `converged` false, and comes with a RuntimeWarning.
+    A result that did not converge has `converged` false, and comes with a RuntimeWarning. A problem
+    that has no theory raises ValueError, and can still be simulated.
     """
     model = _model_of(problem)
     method = _theory(model, amp_steps=_natural(amp_steps, "amp_steps"), strong_modes=strong_modes)
+    _need_theory(model, problem)
     if sweep is None:
         table = model.theory(problem, method.options, problem.dim).table()
     else:
@@ -116,14 +126,15 @@ def simulate(
     Args:
         problem: what to simulate.
         seed: selects the target, the data, the start and the test set.
-        training: any of `solver` ("adam", "lbfgs" or "amp"), `learning_rate`, `damping`,
-            `tolerance`, `max_steps`, `test_samples` and `device`.
+        training: any of `solver` ("adam", "lbfgs", "amp", "adamw" or "sgd"), `learning_rate`,
+            `batch_size`, `max_steps`, `snapshots`, `damping`, `tolerance`, `test_samples` and
+            `device`.
 
     A result that did not converge has `converged` false, and comes with a RuntimeWarning.
     """
     model, seed = _model_of(problem), _natural(seed, "seed")
     method = Simulation(seed, model.training.model_validate({} if training is None else training))
-    model.check(problem)
+    model.check(problem, method.training)
     check_memory(problem.dim, method.cost(model, problem).memory, machine_memory())
     # The bar appears only on a terminal, and only once the work has taken two seconds.
     with tqdm(desc="Training", unit=" steps", delay=2, disable=None, leave=False) as bar:
@@ -137,24 +148,61 @@ def simulate(
         )
     if remark := model.remark(trained, method.training):
         tqdm.write(remark, sys.stderr)
-    measured = model.spectrum(problem, trained, seed, method.training)
-    table = measured.table() | {k: v for k, v in trained.table().items() if k == "matrix"}
+    return _result(_measured(model, problem, trained, method), method.settings(model, problem))
+
+
+def _measured(model: Model, problem: Problem, trained: Result, method: Simulation) -> Table:
+    measured = model.spectrum(problem, trained, method.seed, method.training)
+    table = measured.table() | {k: v for k, v in trained.table().items() if k.startswith("matrix")}
     if comparison := model.compare(measured, _default_theory(model, problem)):
         table |= comparison.table()
-    return _result(table, method.settings(model, problem))
+    return table
+
+
+def _drawn_with(problem: AttentionProblem, seed: int) -> Simulation:
+    if not isinstance(problem, AttentionProblem):
+        raise ValueError(f"problem must be an AttentionProblem, not {type(problem).__name__}")
+    check_drawable(problem)
+    method = Simulation(_natural(seed, "seed"), ATTENTION.training())
+    memory = method.cost(ATTENTION, problem.replace(weight_decay=1, weight_decay_exponent=0)).memory
+    check_memory(problem.dim, memory, machine_memory())
+    return method
+
+
+def draw(problem: AttentionProblem, seed: int = 0) -> "xr.Dataset":
+    """Return the instance that `simulate` trains on with this seed.
+
+    It has `tokens` (sample, token, row), `labels` (sample, token, other), which are 0 where the
+    mask hides a token, and the `target` S₀. Inputs that are not isotropic add their `covariance`.
+    """
+    seed = _drawn_with(problem, seed).seed
+    settings = {"model": ATTENTION.name, "problem": problem.model_dump(mode="json"), "seed": seed}
+    return to_dataset(ATTENTION.instance(problem, seed).table(), settings)
+
+
+def measure(problem: AttentionProblem, matrix: ArrayLike, seed: int = 0) -> "xr.Dataset":
+    """Return what `simulate` measures, for a d × d matrix S trained on `draw(problem, seed)`.
+
+    `residual` and `converged` say whether S is the minimiser that the theory describes.
+    """
+    method = _drawn_with(problem, seed)
+    table = _measured(ATTENTION, problem, ATTENTION.adopt(problem, matrix, method.seed), method)
+    settings = {k: v for k, v in method.settings(ATTENTION, problem).items() if k != "training"}
+    return to_dataset({k: v for k, v in table.items() if k not in _OF_TRAINING}, settings)
 
 
 def thresholds(problem: Problem, *, strong_modes: int | str = "auto") -> "xr.Dataset":
     """Return where a problem's transitions lie.
 
     For attention these are values of `sample_ratio`: `interpolation`; `recovery` and
-    `bayes_recovery`, both for noise-free labels; and, unless the target is Wishart, `emergence`
+    `bayes_recovery`, both for noise-free labels; and, unless the target is random, `emergence`
     for each of the top eight modes, with `strong_modes` as in `predict`.
     For pooling they are values of `signal`: `population` and
     `sample`, which are 0 where an iid table has the outlier even without a signal.
     """
     model = _model_of(problem)
     method = _theory(model, strong_modes=strong_modes)
+    _need_theory(model, problem)
     return to_dataset(
         model.thresholds(problem, method.options).table(), method.settings(model, problem)
     )

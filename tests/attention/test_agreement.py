@@ -2,29 +2,11 @@
 
 import numpy as np
 import pytest
-import xarray as xr
+from agreement import assert_agree, runs
 from problems import attention, power_law, wishart
 
-from attnlaws import predict, simulate, thresholds
+from attnlaws import predict, thresholds
 from attnlaws._models.attention.split import TERMS
-
-
-def runs(problem, repeats=4, **training):
-    results = [simulate(problem, seed, {"solver": "lbfgs"} | training) for seed in range(repeats)]
-    return xr.concat(results, "repeat", join="outer")
-
-
-def assert_agree(trained, predicted, name):
-    """Three standard errors, plus 5% for the bias at this size."""
-    values = trained[name]
-    allowed = 3 * values.std("repeat", ddof=1) / values.sizes["repeat"] ** 0.5 + 0.05 * abs(
-        predicted[name]
-    )
-    assert (abs(values.mean("repeat") - predicted[name]) <= allowed).all(), (
-        name,
-        values.mean("repeat"),
-        predicted[name],
-    )
 
 
 @pytest.mark.parametrize("ratio", [0.05, 0.1, 0.2, 0.5, 1])

@@ -175,7 +175,9 @@ def test_a_seed_fixes_the_result_and_the_data_across_students():
 
 def test_logits_have_the_stated_normalisation():
     target = draw_target(attention(1, 1, dim=60), 0)
-    drawn = logits(np.random.default_rng(0).standard_normal((40_000, 2, 60)), target)
+    drawn = logits(
+        attention(1, 1, dim=60), np.random.default_rng(0).standard_normal((40_000, 2, 60)), target
+    )
     power = np.sum(target**2) / 60
     # Each is the difference of a self logit, of variance 2Q₀, and another one. The bound is 5 s.e.
     assert drawn[..., 0].var(axis=0) == pytest.approx([3 * power] * 2, rel=0.04)
@@ -206,9 +208,11 @@ def test_device_without_a_gpu():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("solver", ["adam", "lbfgs", "amp"])
-def test_gpu_reaches_the_same_objective(solver):
-    problem = attention(0.5, 0.02, dim=40)
+@pytest.mark.parametrize(
+    ("solver", "head"), [("adam", "tied"), ("lbfgs", "tied"), ("amp", "tied"), ("lbfgs", "untied")]
+)
+def test_gpu_reaches_the_same_objective(solver, head):
+    problem = attention(0.5, 0.02, dim=40, head=head)
     cpu, gpu = (
         simulate(problem, training={"solver": solver, "device": d}) for d in ("cpu", "cuda")
     )

@@ -27,7 +27,7 @@ class HeadSpectra(Result):
     singular_values: Annotated[Real, Quantity("of the query–key map, largest first", _BY_MODE)]
     null_values: Annotated[Real, Quantity("those of random weights with the same median", _BY_MODE)]
     null: Annotated[
-        Real, Quantity("the random weights compared with: independent, tied or symmetric", _BY_HEAD)
+        Real, Quantity("the random weights: independent, tied, symmetric or square", _BY_HEAD)
     ]
     effective_rank: Annotated[
         Real, Quantity("exp of the entropy of the normalised singular values", _BY_HEAD)
@@ -65,7 +65,9 @@ def _own_head(path: Path) -> _Head:
         raise ValueError(
             f"{path} holds no trained matrix; use a file in results/runs or results/weights"
         )
-    student = AttentionProblem(**stored.settings["problem"]).student
+    problem = stored.settings["problem"]
+    width = float(arrays.get("width_ratio_used", problem["width_ratio"]))
+    student = AttentionProblem(**problem | {"width_ratio": width}).student
     values = np.linalg.svd(arrays["matrix"].astype(float), compute_uv=False)
     rank = arrays["rank"] if "rank" in arrays else arrays.get("rank_fraction", 1) * student.dim
     values[round(float(rank)) :] = 0

@@ -11,12 +11,15 @@ class FigureKind(NamedTuple):
     needs: tuple[str, ...] = ()
 
 
-#: What at least one of a study's problems must be.
+#: What at least one of a study's points must have.
 TRAITS: dict[str, Callable[[Any], bool]] = {
-    "a factorized student": lambda problem: problem.student.low_rank,
-    "a target other than Wishart": lambda problem: (
-        problem.target.strengths(problem.dim) is not None
+    "a factorized student on isotropic inputs": lambda point: (
+        point.problem.student.low_rank and point.problem.inputs.is_isotropic()
     ),
+    "a target other than Wishart or product": lambda point: (
+        point.problem.target.strengths(point.problem.dim) is not None
+    ),
+    "training.snapshots": lambda point: point.training.snapshots > 0,
 }
 _LINES = "Lines are the theory, and points the mean of the runs with its standard error."
 
@@ -24,7 +27,9 @@ _LINES = "Lines are the theory, and points the mean of the runs with its standar
 FIGURE_KINDS = {
     "attention": {
         "learning_curve": FigureKind(
-            f"Test error and rank of the learned matrix. {_LINES}", ("x",)
+            f"Test error and rank of the learned matrix. {_LINES} No method can pass below a "
+            "dotted Bayes limit.",
+            ("x",),
         ),
         "errors": FigureKind(f"Test error, matrix error and train loss. {_LINES}", ("x",)),
         "spectra": FigureKind(
@@ -37,12 +42,12 @@ FIGURE_KINDS = {
         "error_split": FigureKind(
             "The four parts of the excess error, stacked. Points are the running totals of the "
             "trained parts, and should lie on the borders between the areas.",
-            ("x", "a factorized student"),
+            ("x", "a factorized student on isotropic inputs"),
         ),
         "emergence": FigureKind(
             "The top eigenvalues, and their overlaps with the target's modes. A dotted line is "
             f"where a mode should appear. {_LINES}",
-            ("x", "a target other than Wishart"),
+            ("x", "a target other than Wishart or product"),
         ),
         "phase_diagram": FigureKind(
             "Predicted thresholds against the target's rank. Dots show the trained matrix error, "
@@ -52,7 +57,7 @@ FIGURE_KINDS = {
         "modes_and_law": FigureKind(
             "Left: the top eigenvalues of the first curve leave zero one by one. Right: the error "
             f"with its fitted law. {_LINES}",
-            ("fit", "a target other than Wishart"),
+            ("fit", "a target other than Wishart or product"),
         ),
         "solvers": FigureKind(
             "Each solver's way down the objective, the spectra that they end at, and message "
@@ -68,6 +73,12 @@ FIGURE_KINDS = {
         "regimes": FigureKind(
             "The predicted local exponent of the excess error, beside the regime of each point.",
             ("x", "weight_decay"),
+        ),
+        "snapshots": FigureKind(
+            "The top of the spectrum and the test error while training, as means over the runs. "
+            "Dashed lines are the theory of the minimiser at each curve's own weight decay, "
+            "which AdamW does not tend to.",
+            ("training.snapshots",),
         ),
         "finite_size": FigureKind(
             "How far training lies from the theory. Three or more sizes are extrapolated to d = ∞, "

@@ -23,10 +23,13 @@ _WHOLE_NUMBERS = {
     "theory.strong_modes": 1,
     "dim": 1,
     "tokens": 1,
+    "training.max_steps": 1,
+    "training.batch_size": 1,
     "samples": 1,
     "length": 1,
     "vocabulary": 2,
 }
+_UNLABELLED = ("kind", "shape", "content")
 _METHODS = ("training", "theory")
 
 
@@ -73,8 +76,8 @@ class StudyPlan:
         return content | {"digest": identity, "config": config, "points": self._point_settings()}
 
     def _point_settings(self) -> list[str]:
-        """Return each point's settings as JSON, without a target's list of eigenvalues."""
-        long = {"target": {"eigenvalues"}}
+        """Return each point's settings as JSON, without long lists of numbers."""
+        long = {"target": {"eigenvalues", "values"}, "inputs": {"values"}}
         return [
             json.dumps(
                 {
@@ -94,7 +97,9 @@ class StudyPlan:
             return list(dict.fromkeys(self.study.figures))
         curves = list(FIGURE_KINDS[self.study.model])[:1] if self.x else []
         spectra = ["spectra"] if len(self.theory) <= 12 else []
-        return curves + spectra + (["scaling"] if self.study.fit else [])
+        trainings = (runs[0].method.training for runs in self.simulations if runs)
+        watched = any(getattr(training, "snapshots", 0) for training in trainings)
+        return curves + spectra + ["snapshots"] * watched + (["scaling"] if self.study.fit else [])
 
 
 @dataclass(frozen=True)
@@ -228,7 +233,7 @@ class _Planner:
             point = point.replace(sample_ratio=float(f"{ratio:.12g}"))
         if extras.repeats and simulated:
             try:
-                self.model.check(point)
+                self.model.check(point, training)
             except ValueError as error:
                 raise self.document.error((*self.place, "problem"), str(error)) from None
         return _Point(point, training, theory, extras)
@@ -296,7 +301,7 @@ class _Planner:
             named = set(numeric) - ({x} if {"x", "fit"} & set(needs) else set())
             for need in needs:
                 if need in TRAITS:
-                    met, what = any(TRAITS[need](p.problem) for p in points), need
+                    met, what = any(map(TRAITS[need], points)), need
                 elif need in ("x", "fit"):
                     met, what = (
                         (bool(x), "a sweep over numbers")
@@ -330,7 +335,7 @@ def _refine(values: list[Any], per_decade: int, reach: tuple[float, ...]) -> lis
 def _label(value: Any) -> str:
     if isinstance(value, Settings):
         fields = value.model_dump(mode="json")
-        inner = ", ".join(f"{k}={_label(v)}" for k, v in fields.items() if k != "kind")
+        inner = ", ".join(f"{k}={_label(v)}" for k, v in fields.items() if k not in _UNLABELLED)
         return f"{fields.get('kind', '')}({inner})"
     text = value if isinstance(value, str) else json.dumps(value)
     return text if len(text) <= 40 else f"{text[:24]}… #{digest(text)[:6]}"

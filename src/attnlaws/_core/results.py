@@ -7,9 +7,10 @@ from typing import Annotated, Any, NamedTuple, Self, cast, dataclass_transform, 
 
 import numpy as np
 
+BUDGET_SPENT, NO_THEORY = "budget spent", "no theory"
 #: The statuses of results that may be drawn and tested. The second is theory that stalled on
-#: competing minima, but close to a solution.
-USABLE = ("converged", "competing minima")
+#: competing minima, but close to a solution. The third is a run that was to end at its last step.
+USABLE = ("converged", "competing minima", BUDGET_SPENT)
 
 
 class Quantity(NamedTuple):

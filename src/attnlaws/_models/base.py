@@ -52,8 +52,12 @@ class Model(ABC):
     #: Keys that a study may give in place of `sample_ratio`, with the factor that converts them.
     ratio_units: dict[str, Callable[[Any], float]] = {}
 
-    def check(self, problem: Any) -> None:  # noqa: B027
-        """Raise ValueError for a problem that has a theory but cannot be simulated."""
+    def check(self, problem: Any, training: Any) -> None:  # noqa: B027
+        """Raise ValueError for a problem that cannot be simulated in this way."""
+
+    def why_no_theory(self, problem: Any) -> str:
+        """Return what leaves a problem without a theory, or nothing. `theory` then has no numbers."""
+        return ""
 
     def training_revisions(self, problem: Any) -> list[Any]:
         """Return what, besides its settings, decides a problem's trained weights."""

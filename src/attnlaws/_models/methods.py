@@ -9,7 +9,8 @@ from attnlaws._core.settings import Settings, digest
 from attnlaws._models.base import Cost, Model
 
 # Where a run trains changes nothing, and the size of its test set changes only the measurement.
-_APART = {"device", "test_samples"}
+# A table of tokens is known by its content.
+_APART: Any = {"device": True, "test_samples": True, "inputs": {"path"}}
 
 
 @lru_cache(maxsize=64)

@@ -4,4 +4,5 @@ from attnlaws._models.attention.model import Attention
 from attnlaws._models.base import Model
 from attnlaws._models.pooling.model import Pooling
 
-MODELS: dict[str, Model] = {model.name: model for model in (Attention(), Pooling())}
+ATTENTION = Attention()
+MODELS: dict[str, Model] = {model.name: model for model in (ATTENTION, Pooling())}

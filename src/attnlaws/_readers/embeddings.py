@@ -8,6 +8,7 @@ import numpy as np
 from attnlaws._readers.errors import InputError, check_size, parsing
 
 MAX_BYTES = 8 * 10**9
+TENSOR_FILES = (".safetensors", ".pt", ".pth", ".bin")
 _NAMES = {
     "embeddings": ("embeddings", "hidden_states", "last_hidden_state"),
     "mask": ("mask", "attention_mask"),
@@ -15,10 +16,11 @@ _NAMES = {
 }
 
 
-def _arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return all arrays of a file by their names."""
     with parsing(path, "a .npy, .npz or safetensors file of plain arrays"):
         check_size(path, path.stat().st_size, MAX_BYTES)
-        if path.suffix.lower() == ".safetensors":
+        if path.suffix.lower() in TENSOR_FILES:
             from attnlaws._readers.tensors import read_tensor, tensor_names
 
             return {name: read_tensor(path, name) for name in tensor_names(path)}
@@ -40,7 +42,7 @@ def read_embeddings(
     path: Path, mask: Path | None, labels: Path | None
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Return the arrays by role, and a note on each array of the file that was not used."""
-    arrays = _arrays(path)
+    arrays = read_arrays(path)
     names = {role: _pick(path, arrays, role) for role in _NAMES}
     if names["embeddings"] is None:
         cubes = [name for name, array in arrays.items() if array.ndim == 3 or len(arrays) == 1]
@@ -53,7 +55,7 @@ def read_embeddings(
     found = {role: arrays[name] for role, name in names.items() if name is not None}
     for role, own in (("mask", mask), ("labels", labels)):
         if own is not None:
-            extra = _arrays(own)
+            extra = read_arrays(own)
             name = next(iter(extra)) if len(extra) == 1 else _pick(own, extra, role)
             if name is None:
                 raise InputError(f"{own} should hold one array, or one named {role!r}")

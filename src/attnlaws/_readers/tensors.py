@@ -46,7 +46,7 @@ def read_tensor(path: Path, name: str) -> np.ndarray:
     with parsing(path, "a safetensors file"), safe_open(path, "np") as file:
         view = file.get_slice(name)
         _check_count(path, name, view.get_shape())
-        if view.get_dtype().startswith(("F8", "F6", "F4")):
+        if view.get_dtype().startswith(("F8", "F6_", "F4")):
             raise InputError(f"{path}: {name} is quantised ({view.get_dtype()})")
         values = file.get_tensor(name)
         return values.astype(np.float32) if view.get_dtype() in ("F16", "BF16") else values
@@ -86,6 +86,7 @@ def _load(path: Path, mapped: bool) -> dict[str, Any]:
             f"{path} is damaged or holds more than tensors, and its code is never run; "
             "save the model's state_dict(), or use safetensors"
         ) from None
+    content = {"": content} if isinstance(content, torch.Tensor) else content
     for wrapper in ("state_dict", "model_state_dict", "model"):
         if isinstance(content.get(wrapper), dict):
             content = content[wrapper]

@@ -6,11 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from attnlaws._core.settings import assign
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.split import TERMS
 from attnlaws._report.curves import explain, label_x
 from attnlaws._report.style import COLOURS, GREY, MARKERS, legend, log_axis, number, panels, words
-from attnlaws._report.view import Series, View, mean_and_error
+from attnlaws._report.view import NothingToDrawError, Series, View, mean_and_error
 
 _MODES = 5
 
@@ -88,10 +89,10 @@ def phase_diagram(view: View) -> Figure:
     figure, grid = panels(len(parts), width=4.4, height=3.4)
     ranks = np.linspace(0.01, max(1, float(view.summary["target.rank_ratio"].max())), 60)
     for axes, part in zip(grid, parts, strict=True):
-        base = AttentionProblem(**view.settings_at(part)["problem"]).replace(
-            parametrization="factorized"
-        )
-        problems = [base.replace(target={"kind": "wishart", "rank_ratio": rank}) for rank in ranks]
+        given = view.settings_at(part)["problem"] | {"parametrization": "factorized"}
+        if given.get("inputs", {}).get("kind", "isotropic") != "isotropic":
+            raise NothingToDrawError("recovery thresholds are known only for isotropic inputs")
+        problems = [AttentionProblem(**assign(given, "target.rank_ratio", rank)) for rank in ranks]
         lines = {
             "recovery, factorized": [thresholds.recovery(p) for p in problems],
             "recovery, direct": [

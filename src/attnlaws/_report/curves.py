@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from attnlaws._core.results import USABLE
 from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
 from attnlaws._report.view import Series, View, mean_and_error
 from attnlaws._scaling.extrapolation import extrapolate
@@ -30,6 +31,19 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
         )
 
 
+def _draw_bayes(axes: Axes, curves: list[Series], name: str) -> None:
+    """Draw each distinct Bayes limit of a quantity; in grey if several curves share it."""
+    if f"bayes_{name}" not in curves[0].model.prediction.quantities():
+        return
+    lines = [series.theory(f"bayes_{name}") for series in curves]
+    for index, (x, y) in enumerate(lines):
+        same = [i for i, line in enumerate(lines) if np.allclose(line[1], y, 0.01, equal_nan=True)]
+        if same[0] == index and (y > 0).any():
+            shade = GREY if len(same) > 1 else curves[index].colour
+            axes.plot(x, np.where(y > 0, y, np.nan), ":", color=shade)
+            axes.plot([], [], ":", color=GREY, label="Bayes limit")
+
+
 def label_x(axes: Axes, view: View) -> None:
     """Label the x axis, and make it logarithmic if its values are spaced that way."""
     x = np.sort(view.summary[view.x_axis].values)
@@ -47,7 +61,7 @@ def explain(figure: Figure, view: View, shade: str | None = None) -> None:
     if "repeat" in summary.dims:
         simulated = "training" if view.settings["model"] == "attention" else "simulation"
         label = f"{simulated}, mean ± s.e. of {summary.sizes['repeat']}"
-        lost = int(((summary["status"] != "converged") & (summary["status"] != "not run")).sum())
+        lost = int((~summary["status"].isin((*USABLE, "not run"))).sum())
         axes.plot([], [], "o", color=shade, label=label + (f" ({lost} left out)" if lost else ""))
     legend(figure)
 
@@ -63,6 +77,7 @@ def against_x(
     for axes, name in zip(row, names, strict=True):
         for series in view.curves():
             draw_curve(axes, series, name)
+        _draw_bayes(axes, view.curves(), name)
         label_x(axes, view)
         axes.set_ylabel(words(name))
         if name in logarithmic:

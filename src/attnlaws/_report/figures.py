@@ -9,7 +9,7 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
-from attnlaws._report import analyses, attention, curves, pooling, scaling, spectra
+from attnlaws._report import analyses, attention, curves, pooling, scaling, snapshots, spectra
 from attnlaws._report.lettering import letter
 from attnlaws._report.style import GREY, STYLE, panels, save
 from attnlaws._report.view import NothingToDrawError, View
@@ -32,6 +32,7 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
         "exponents": scaling.exponents,
         "local_slopes": scaling.local_slopes,
         "regimes": scaling.regimes,
+        "snapshots": snapshots.snapshots,
         "finite_size": curves.finite_size,
     },
     "pooling": {

@@ -9,12 +9,13 @@ import jinja2
 import numpy as np
 import yaml
 
-from attnlaws._core.results import Arrays
+from attnlaws._core.results import BUDGET_SPENT, NO_THEORY, Arrays
 from attnlaws._readers.results import read
 from attnlaws._report.claims import check_claims
 from attnlaws._report.claims.evidence import LEAST_DIM, LEAST_REPEATS, Evidence
 from attnlaws._store import files
 
+_MOST_CAVEATS = 6
 _HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
 _MOST_FITS = 12
 
@@ -39,11 +40,18 @@ def _reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> l
     ):
         if count := np.sum(summary.get(f"theory_{flag}", 0)):
             lines[0] += f" {count} {words}."
+    if count := np.sum(solved == NO_THEORY):
+        lines[0] += f" {count} have no theory."
+    caveats = np.unique(np.append(summary.get("caveat", ""), summary.get("theory_caveat", "")))
+    reasons = dict.fromkeys(part for text in caveats for part in text.split("; ") if part)
+    lines += [f"Caveats: {'; '.join(list(reasons)[:_MOST_CAVEATS])}."] * bool(reasons)
     if "status" in summary:
         good, name = summary["status"] == "converged", _HEADLINE[settings["model"]]
         lines.append(
             f"Simulation: {good.sum()} of {np.sum(summary['status'] != 'not run')} runs converged."
         )
+        if count := np.sum(summary["status"] == BUDGET_SPENT):
+            lines[-1] += f" {count} ended at their budget of steps."
         usable = good.any(axis=-1) & (np.asarray(summary["theory_status"]) == "converged")
         if usable.any():
             means = (

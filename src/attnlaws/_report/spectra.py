@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import USABLE
-from attnlaws._models.attention.students import STUDENTS
+from attnlaws._models.attention.heads import HEADS
 from attnlaws._report.style import COLOURS, legend, panels
 from attnlaws._report.view import Series, View, mean_and_error
 
@@ -45,20 +45,23 @@ def spectrum_panels(view: View, draw: Callable[[Axes, Series], None]) -> Figure:
 
 
 def attention_spectra(view: View) -> Figure:
-    """Singular values of W, or for direct training the eigenvalues of S."""
+    """Singular values of a tied W, and otherwise the spectrum of S."""
     return spectrum_panels(view, partial(_attention_panel, view))
 
 
 def _attention_panel(view: View, axes: Axes, point: Series) -> None:
     data, zeros, height = point.data, [], 0.0
-    direct = not STUDENTS[view.settings_at(point)["problem"]["parametrization"]].low_rank
+    problem = view.settings_at(point)["problem"]
+    head = HEADS[problem.get("head", "tied")]
+    direct = not head.students[problem["parametrization"]].low_rank
+    rooted = head.symmetric and not direct
 
     def scaled(eigenvalues: Real) -> Real:
-        return eigenvalues if direct else np.sqrt(np.maximum(eigenvalues, 0))
+        return np.sqrt(np.maximum(eigenvalues, 0)) if rooted else eigenvalues
 
     if data["theory_status"].item() in USABLE:
         x = scaled(data["theory_density_at"].dropna("point").values)
-        density = data["theory_density"].values[: x.size] * (1 if direct else 2 * x)
+        density = data["theory_density"].values[: x.size] * (2 * x if rooted else 1)
         axes.plot(x, density, color=COLOURS[1], label="theory")
         draw_outliers(axes, scaled(data["theory_outliers"].dropna("outlier").values))
         zeros.append(f"{1 - float(data['theory_rank_fraction']):.0%} predicted")
@@ -72,4 +75,5 @@ def _attention_panel(view: View, axes: Axes, point: Series) -> None:
         height = max(height, bars)
     title = [point.label] * bool(point.label) + [f"at zero: {', '.join(zeros)}"] * (not direct)
     axes.set(title="\n".join(title), ylabel="density", ylim=(0, 1.08 * height or 1))
-    axes.set_xlabel("eigenvalue of S" if direct else "singular value √eig(S)")
+    plain = "eigenvalue of S" if head.symmetric else "singular value of S"
+    axes.set_xlabel("singular value √eig(S)" if rooted else plain)

@@ -15,7 +15,14 @@ from attnlaws._store.files import replacing
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP<X"
 GREY = "#555555"
-_NOTES = {"competing minima", "theory inexact", "fitted law", "law as d → ∞", "slope −1/2"}
+_NOTES = {
+    "competing minima",
+    "theory inexact",
+    "fitted law",
+    "law as d → ∞",
+    "slope −1/2",
+    "Bayes limit",
+}
 
 STYLE: Any = {
     "font.size": 9,
@@ -44,6 +51,9 @@ WORDS = {
     "target_inverse_temperature": "target inverse temperature β₀",
     "target.rank_ratio": "target rank ratio κ₀",
     "target.exponent": "target exponent γ",
+    "inputs.exponent": "exponent of the tokens' covariance",
+    "training.max_steps": "budget of steps",
+    "training.batch_size": "batch size",
     "test_error": "test error E‖A − Â‖²",
     "clean_test_error": "test error on clean labels",
     "excess_error": "excess error e − e₀",

@@ -47,12 +47,12 @@ class Series:
         return x[order], self.data[prefix + name].where(usable).values[order]
 
     def runs(self, name: str) -> xr.DataArray | None:
-        """Return a measurement, with NaN for the runs that did not converge."""
+        """Return a measurement, with NaN for the runs that ended before they were meant to."""
         if name not in self.model.measurement.quantities() | self.model.comparison.quantities():
             raise KeyError(f"a simulation of {self.model.name} has no quantity {name!r}")
-        if name not in self.data or not self.data["converged"].any():
+        if name not in self.data or not (usable := self.data["status"].isin(USABLE)).any():
             return None
-        return self.data[name].where(self.data["converged"])
+        return self.data[name].where(usable)
 
 
 def mean_and_error(runs: xr.DataArray) -> tuple[Real, Real]:

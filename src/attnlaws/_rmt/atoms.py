@@ -13,7 +13,7 @@ _MOST_STEPS = 200
 
 
 class Atoms(Law):
-    """The law Σ w_k δ(t − t_k), for distinct, rising and non-negative t_k."""
+    """The law Σ w_k δ(t − t_k), for distinct and rising t_k."""
 
     def __init__(self, positions: Real, weights: Real, second_moment: float) -> None:
         self.positions, self.weights, self.second_moment = positions, weights, second_moment
@@ -21,7 +21,7 @@ class Atoms(Law):
 
     @classmethod
     def of(cls, descending: Real, dim: int | None = None) -> "Atoms":
-        """Return the law of a sorted list of eigenvalues, each with the weight 1/dim.
+        """Return the law of a sorted list of eigenvalues from 0, each with the weight 1/dim.
 
         In a long list, values within 2.5% of each other (or, near zero, within 2.5e-5 of the root
         mean square) are merged into one atom with their mass and second moment.
@@ -45,6 +45,14 @@ class Atoms(Law):
         return Atoms(
             positions, weights.astype(float), self.second_moment + weight * float(values @ values)
         )
+
+    def mirrored(self) -> "Atoms":
+        """Return the law with half of each weight at −t."""
+        positions, index = np.unique(
+            np.append(-self.positions, self.positions), return_inverse=True
+        )
+        weights = np.bincount(index, np.tile(self.weights, 2) / 2).astype(float)
+        return Atoms(positions, weights, self.second_moment)
 
     def transform(self, omega: Complex) -> tuple[Complex, Complex]:
         inverse: Any = 1 / (omega[:, None] - self.positions)

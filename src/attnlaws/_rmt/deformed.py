@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,16 @@ class Deformed:
     law: Law
     noise: float
     _paths: dict[float, tuple[Path, Complex, Complex]] = field(default_factory=dict, compare=False)
+    #: How many points of the law stand for one mode of the matrix.
+    sides: ClassVar[int] = 1
+
+    def share_above(self, strength: float) -> float:
+        """Return the share of the modes of S that are stronger than this."""
+        return self.sides * float(self.law.angle(np.array([strength + 0j]))[0])
+
+    def power(self, share: float) -> float:
+        """Return the part of ‖S‖²/d that the given top share of its modes holds."""
+        return self.sides * self.law.power(share / self.sides)
 
     def tail(self, cut: float, shift: float | None = None) -> Tail:
         """Integrate over x > cut; `shift` defaults to the cut.
@@ -105,8 +115,8 @@ class Deformed:
         term = path.weights * g * (1 + a * slope)
         return Tail(*(np.array([r**0, r, r * r, r * g / 2]) @ term).imag / np.pi)
 
-    def _path(self, start: complex, end: float) -> Path:
-        """Return a half circle to a real point outside the support, with its quadrature rule.
+    def _path(self, start: complex, end: complex) -> Path:
+        """Return a half circle to a point outside the support, with its quadrature rule.
 
         The rule is double-exponential. Its nodes are geometric in the distance from the start,
         as the law may have structure on every scale from a thousandth of the noise upwards.
@@ -143,6 +153,9 @@ class Deformed:
     @cached_property
     def intervals(self) -> list[Samples]:
         """The intervals of the support, from left to right."""
+        return self._all_intervals()
+
+    def _all_intervals(self) -> list[Samples]:
         traces = self.law.trace(self.noise)
         columns = np.array(self._sample(np.concatenate(traces)))
         ends = np.cumsum([trace.size for trace in traces])[:-1]

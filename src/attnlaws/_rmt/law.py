@@ -17,7 +17,7 @@ class Path(NamedTuple):
 
 
 class Law(ABC):
-    """A probability law on [0, top], with Stieltjes transform g(ω) = E 1/(ω − t).
+    """A probability law that ends at `top`, with Stieltjes transform g(ω) = E 1/(ω − t).
 
     Adding a semicircle of radius 2·noise gives the transform G(x) = g(ω), where the subordinate
     point ω solves x = ω + noise²·g(ω) and Im ω ≥ 0.

@@ -8,8 +8,8 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from attnlaws._core.arrays import Real
 
-#: Independent Gaussian factors, one factor used twice, or a symmetric Gaussian matrix.
-Kind = Literal["independent", "tied", "symmetric"]
+#: Independent Gaussian factors, one factor used twice, or a symmetric or plain Gaussian matrix.
+Kind = Literal["independent", "tied", "symmetric", "square"]
 LEVEL = 0.01
 _DRAWS = 2000
 
@@ -43,7 +43,7 @@ def draw_singular_values(kind: Kind, dim: int, size: int, rng: np.random.Generat
     else:
         main = np.sqrt(rng.chisquare(large - np.arange(small)))
         values = eigvalsh_tridiagonal(main**2 + np.append(0, below**2), main[:-1] * below)
-    return np.sort(np.abs(values))[::-1]
+    return np.sort(np.abs(values) ** (0.5 if kind == "square" else 1))[::-1]
 
 
 class Null:

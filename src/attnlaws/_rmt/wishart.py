@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from attnlaws._core.arrays import Complex, Real
-from attnlaws._rmt.law import Law, edge_spaced
+from attnlaws._rmt.algebraic import Algebraic, roots
+from attnlaws._rmt.law import edge_spaced
 
-_POINTS_PER_INTERVAL = 257
 
-
-class Wishart(Law):
+class Wishart(Algebraic):
     """The Marchenko–Pastur law with p/d = k², whose transform solves ω = 1/g + k²/(k − g)."""
 
     def __init__(self, rank_ratio: float) -> None:
@@ -29,35 +28,21 @@ class Wishart(Law):
         g: Any = np.where(stable, 2 * k, minus) / np.where(stable, plus, 2 * omega)
         return g, g * (g - k) / np.where(root == 0, 1e-300, root)
 
-    def subordinate(self, x: float, noise: float) -> complex:
-        return complex(self._subordinate(np.array([x]), noise)[0])
-
     def _subordinate(self, x: Real, noise: float) -> Complex:
         k, a = self.mean, noise**2
-        companion = np.zeros((x.size, 3, 3))
-        companion[:, 0, 0] = k + x / a
-        companion[:, 0, 1] = -(x * k + 1 - k * k) / a
-        companion[:, 0, 2] = k / a
-        companion[:, 1, 0] = companion[:, 2, 1] = 1
-        roots = np.linalg.eigvals(companion).astype(complex)
+        found = roots([-(k + x / a), (x * k + 1 - k * k) / a, -k / a])
         # Inside the support G has a negative imaginary part. Outside, x(G) falls at G alone.
-        slope = roots.real**2 * (a + k * k / ((k - roots.real) ** 2 + 1e-100))
-        inside = roots.imag.any(axis=1, keepdims=True)
-        g = roots[np.arange(x.size), np.where(inside, roots.imag, slope).argmin(axis=1)]
+        slope = found.real**2 * (a + k * k / ((k - found.real) ** 2 + 1e-100))
+        inside = found.imag.any(axis=1, keepdims=True)
+        g = found[np.arange(x.size), np.where(inside, found.imag, slope).argmin(axis=1)]
         return x - a * g.real + 1j * a * np.abs(g.imag)
 
-    def trace(self, noise: float) -> list[Complex]:
+    def _edges(self, noise: float) -> tuple[Real, Real]:
         k, a = self.mean, noise**2
         # The edges are the values of x(G) at the real zeros of its derivative, a quartic.
         zeros = np.roots([a, -2 * a * k, a * k * k + k * k - 1, 2 * k, -k * k])
         g = zeros[zeros.imag == 0].real
-        omega = np.sort(1 / g + k * k / (k - g))
-        edges = np.sort(a * g + 1 / g + k * k / (k - g))
-        traces = []
-        for (low, high), ends in zip(edges.reshape(-1, 2), omega.reshape(-1, 2), strict=True):
-            inner = self._subordinate(edge_spaced(low, high, _POINTS_PER_INTERVAL)[1:-1], noise)
-            traces.append(np.concatenate([ends[:1], inner, ends[1:]]))
-        return traces
+        return np.sort(a * g + 1 / g + k * k / (k - g)), np.sort(1 / g + k * k / (k - g))
 
     def angle(self, omega: Complex) -> Real:
         k = self.mean

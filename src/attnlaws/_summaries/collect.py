@@ -31,7 +31,11 @@ class Outcome(Result):
     """What became of one run."""
 
     status: Annotated[
-        str, Quantity("converged, not converged, competing minima, not run, or failed in ...")
+        str,
+        Quantity(
+            "converged, not converged, competing minima, budget spent, no theory, "
+            "not run, or failed in ..."
+        ),
     ]
     key: Annotated[str, Quantity("name of the result's own file")]
 

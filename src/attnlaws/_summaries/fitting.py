@@ -10,9 +10,8 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from attnlaws._core.arrays import Mask, Real
-from attnlaws._core.results import Quantity, Result, Table, Variable
+from attnlaws._core.results import BUDGET_SPENT, Quantity, Result, Table, Variable
 from attnlaws._core.stacking import Stack
-from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.theory.regimes import is_emerging, law_exponent
 from attnlaws._scaling.fit import fit_curve
 from attnlaws._scaling.results import CurveFit
@@ -60,18 +59,19 @@ def _window(line: xr.Dataset, name: str) -> tuple[Mask, float]:
         return inside, math.nan
     regimes, law = line["theory_regime"].values, math.nan
     for i in np.flatnonzero(regimes != ""):
-        problem = AttentionProblem(**json.loads(str(line["settings"].values[i]))["problem"])
+        problem = json.loads(str(line["settings"].values[i]))["problem"]
         count, rank = line["theory_recovered_modes"][i], line["theory_rank_fraction"][i]
-        emerging = is_emerging(float(count), float(rank) * problem.dim, problem.dim)
+        emerging = is_emerging(float(count), float(rank) * problem["dim"], problem["dim"])
         inside[i] = emerging if name == "emerging" else regimes[i] == name
         if inside[i] and math.isnan(law):
-            law = law_exponent(name, problem.target.decay_exponent() or math.nan) or math.nan
+            law = law_exponent(name, problem["target"].get("exponent", math.nan)) or math.nan
     return inside, law
 
 
 def _converged(line: xr.Dataset, name: str, prefix: str) -> Real:
     """Return a quantity with shape (x, repeats), and NaN where it did not converge."""
-    good = line[f"{prefix}status"].values.reshape(line["settings"].size, -1) == "converged"
+    status = line[f"{prefix}status"].values.reshape(line["settings"].size, -1)
+    good = np.isin(status, ("converged", BUDGET_SPENT))
     if prefix + name not in line:
         return np.full(good.shape, np.nan)
     return np.where(good, line[prefix + name].values.reshape(good.shape), np.nan)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from attnlaws._core.results import USABLE, Table
+from attnlaws._core.results import NO_THEORY, USABLE, Table
 
 
 def troubles(summary: Table) -> list[str]:
@@ -13,7 +13,7 @@ def troubles(summary: Table) -> list[str]:
         if f"{prefix}key" not in summary:
             continue
         dims, status, _ = summary[f"{prefix}status"]
-        for index in np.argwhere(~np.isin(status, (*USABLE, "not run"))):
+        for index in np.argwhere(~np.isin(status, (*USABLE, "not run", NO_THEORY))):
             place = [
                 f"{name}={summary[dim].values[i]}"
                 for name, dim, i in zip([*axes, "repeat"], dims, index, strict=False)

@@ -105,6 +105,8 @@ def _points(arrays: Mapping[str, np.ndarray]) -> Iterator[tuple[str, float, int]
         if name in _SERIES:
             steps = np.unique(np.geomspace(1, len(value), _SERIES_POINTS).round().astype(int)) - 1
             points = {int(i) + _SERIES[name]: float(value[i]) for i in steps}
+        elif name == "test_error_snapshots":
+            points = dict(zip(map(int, arrays["snapshot_step"]), map(float, value), strict=True))
         elif not value.ndim or name.startswith("held_out_") or "exponent" in name:
             points = dict(enumerate(map(float, value.ravel()[:100])))
         else:

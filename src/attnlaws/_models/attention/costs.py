@@ -2,7 +2,16 @@
 
 from attnlaws._models.attention.methods import TheoryOptions, Training
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay, sample_count
+from attnlaws._models.attention.problem import (
+    AttentionProblem,
+    coordinates,
+    decay,
+    fresh_count,
+    is_papers_head,
+    is_tuned,
+    load,
+    sample_count,
+)
 from attnlaws._models.base import STORED_MODES, Cost
 
 _FLOPS = 1.1e11
@@ -15,22 +24,41 @@ def simulation_cost(problem: AttentionProblem, training: Training) -> Cost:
     width, tuned = problem.student.width, problem.weight_decay == "optimal"
     data = 4.0 * samples * length * (d + length)
     strength = 0.01 if tuned else decay(problem)
-    load = coordinates(length) * problem.sample_ratio
     # Convergence is slow where a weak decay alone selects among the fits.
-    slowness = min(max(0.01 / strength, 1), 30) ** 0.8 if load < 0.6 else 1
-    steps = _STEPS[training.solver] * slowness
-    flops = 4.0 * samples * d * (length - 1) * (d + 10 * length) + 6.0 * d * d * width
-    tests = training.test_samples * length
-    seconds = min(steps, training.max_steps) * (flops / _FLOPS + 4e-4)
-    seconds += 1.5e-8 * d * (samples * length + tests) + tuned * 0.1 * length
-    factors = 200.0 * d * max(d, width) + problem.target.memory(d)
-    messages = 60.0 * samples * coordinates(length) ** 2 * (training.solver == "amp")
-    memory = 1.2 * data + factors + messages + 100.0 * tests * length
-    return Cost(seconds + 0.05, memory, data, 4.0 * d * d + 32 * steps + 5e4, training.device)
+    slowness = min(max(0.01 / strength, 1), 30) ** 0.8 if load(problem) < 1.2 else 1
+    steps = training.max_steps if training.scheduled else _STEPS[training.solver] * slowness
+    # Any other head than the paper's copies its tokens once, and has no thin factor.
+    general = training.scheduled or not is_papers_head(problem)
+    batch = min(training.batch_size or samples, samples)
+    flops = 4.0 * batch * d * (length - 1) * (d + 10 * min(length, 12)) + 6.0 * d * d * width
+    tests = fresh_count(problem, training.test_samples) * length
+    seconds = min(steps, training.max_steps) * (flops / _FLOPS + 4e-4) * (1 + general)
+    seconds += 1.5e-8 * d * (samples * length + tests * (1 + training.snapshots / 4))
+    seconds += is_tuned(problem) * _tuning(problem) * _point(problem)
+    album = 4.0 * d * d * training.snapshots
+    factors = 200.0 * d * max(d, width) * (1 + general) + problem.target.memory(d) + 7 * album
+    messages = 60.0 * samples * coordinates(problem) ** 2 * (training.solver == "amp")
+    memory = (1.2 + general) * data + factors + messages + 100.0 * tests * length
+    return Cost(
+        seconds + 0.05, memory, data, 4.0 * d * d + album + 32 * steps + 5e4, training.device
+    )
+
+
+def _point(problem: AttentionProblem) -> float:
+    """Return the seconds of a Gaussian theory point."""
+    drawn = 0 if problem.inputs.is_isotropic() else 0.4 + 2e-8 * problem.dim**3
+    return 0.04 * min(problem.tokens, 40) + drawn
+
+
+def _tuning(problem: AttentionProblem) -> float:
+    """Return the cost of choosing the optimal settings, in theory points."""
+    decays = 3 if problem.weight_decay == "optimal" else 0.3
+    return decays * (15 if problem.width_ratio == "optimal" else 1)
 
 
 def theory_cost(problem: AttentionProblem, options: TheoryOptions) -> Cost:
     """Estimate one theory point."""
-    seconds = 0.04 * problem.tokens * (4 if problem.weight_decay == "optimal" else 1)
+    seconds = _point(problem) * (1 + is_tuned(problem) * _tuning(problem))
     seconds *= 4 if strong_modes(problem, options.strong_modes).count else 1
-    return Cost(seconds, 1e8 + 50.0 * problem.dim, 0, 4e4 + 16 * min(problem.dim, STORED_MODES))
+    memory = 1e8 + 50.0 * problem.dim * (1 if problem.inputs.is_isotropic() else 3 * problem.dim)
+    return Cost(seconds, memory, 0, 4e4 + 16 * min(problem.dim, STORED_MODES))

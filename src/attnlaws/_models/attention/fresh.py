@@ -8,7 +8,13 @@ import numpy as np
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention import data
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, without_sweep
+from attnlaws._models.attention.problem import (
+    AttentionProblem,
+    fresh_count,
+    head_of,
+    mask_of,
+    without_sweep,
+)
 from attnlaws._models.attention.rescaling import best_rescaling
 from attnlaws._models.attention.results import Errors, ScaledTarget
 from attnlaws._models.attention.split import scaled_error
@@ -27,27 +33,29 @@ class FreshSamples:
 
     def __init__(self, problem: AttentionProblem, seed: int, count: int) -> None:
         self._problem, self._seed, self._count = problem, seed, count
+        self._bias = mask_of(problem).bias(problem.tokens)[..., None]
         self._kept: list[Real] = []
         if count * problem.tokens * problem.dim <= MOST_KEPT_VALUES:
             self._kept = list(self._tokens())
         target = data.draw_target(problem, seed)
-        self.strengths, self.modes = (x[..., ::-1] for x in np.linalg.eigh(target))
-        strong = self.modes[:, : strong_modes(problem).count].astype(np.float32)
-        target, logits, grams, along = target.astype(np.float32), [], [], []
+        self.modes, strong = head_of(problem).decompose(target), strong_modes(problem).count
+        sides = np.hstack([self.modes.left[:, :strong], self.modes.right[:, :strong]])
+        target, sides = target.astype(np.float32), sides.astype(np.float32)
+        logits, grams, along = [], [], []
         for x in self._tokens():
-            logits.append(data.logits(x, target))
-            along.append((x.reshape(-1, problem.dim) @ strong).reshape(*x.shape[:2], -1))
+            logits.append(data.logits(problem, x, target))
+            along.append((x.reshape(-1, problem.dim) @ sides).reshape(*x.shape[:2], -1))
             if problem.task == "seq2seq":
-                grams.append(x @ x.swapaxes(1, 2) / problem.dim)
+                grams.append(x @ x.swapaxes(1, 2) / problem.inputs.power(problem.dim))
         teacher, self._gram = _samples_last(logits), _samples_last(grams) if grams else None
         noise = data.label_noise(problem, data.generator(seed, data.Stream.TEST_NOISE), count)
         beta_0 = problem.target_inverse_temperature
-        self._noisy = data.softmax(beta_0 * (teacher + _samples_last([noise])), axis=1)
-        self._clean = data.softmax(beta_0 * teacher, axis=1)
-        if strong.size and problem.noise:
+        self._noisy = data.softmax(beta_0 * (teacher + _samples_last([noise])) + self._bias, axis=1)
+        self._clean = data.softmax(beta_0 * teacher + self._bias, axis=1)
+        if strong and problem.noise:
             components = np.concatenate(along).T.astype(float, order="C")
             teacher = best_rescaling(
-                problem, teacher, components, self.strengths, self._noisy, self._gram
+                problem, teacher, components, self.modes, self._noisy, self._gram
             )
         scales = np.linspace(0, 1.5, 16) * beta_0 / problem.inverse_temperature
         errors = [self._losses(self._attention(c * teacher), self._noisy).mean() for c in scales]
@@ -60,7 +68,7 @@ class FreshSamples:
         return self._kept or data.token_chunks(self._problem, rng, self._count)
 
     def _attention(self, logits: Real) -> Real:
-        return data.softmax(self._problem.inverse_temperature * logits, axis=1)
+        return data.softmax(self._problem.inverse_temperature * logits + self._bias, axis=1)
 
     def _losses(self, attention: Real, labels: Real) -> Real:
         miss = attention - labels
@@ -70,7 +78,8 @@ class FreshSamples:
     def errors(self, matrix: Real) -> Errors:
         """Return the errors of a student."""
         matrix = matrix.astype(np.float32)
-        attention = self._attention(_samples_last([data.logits(x, matrix) for x in self._tokens()]))
+        logits = [data.logits(self._problem, x, matrix) for x in self._tokens()]
+        attention = self._attention(_samples_last(logits))
         test = self._losses(attention, self._noisy)
         return Errors(
             test_error=test.mean(),
@@ -87,4 +96,5 @@ _latest = lru_cache(maxsize=1)(FreshSamples)
 def fresh_samples(problem: AttentionProblem, seed: int, count: int) -> FreshSamples:
     """Return a run's test set. The latest one is kept for the next run."""
     student = {"parametrization": "factorized", "width_ratio": 1.0, "weight_decay_exponent": 0.0}
-    return _latest(without_sweep(problem).model_copy(update=student), seed, count)
+    drawn = without_sweep(problem).model_copy(update=student)
+    return _latest(drawn, seed, fresh_count(problem, count))

@@ -4,43 +4,75 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention import data
-from attnlaws._models.attention.fresh import fresh_samples
+from attnlaws._models.attention.fresh import FreshSamples, fresh_samples
+from attnlaws._models.attention.heads import Decomposition
+from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.problem import AttentionProblem, head_of, why_no_theory
 from attnlaws._models.attention.results import (
     LEADING_MODES,
+    UNFINISHED,
     Measurement,
     Minimiser,
     Modes,
+    Snapshots,
     Trained,
+)
+from attnlaws._models.quantities import Caveat
+
+_DECOUPLED = (
+    "AdamW's decoupled decay has another fixed point than the penalty that the theory solves, "
+    "so the theory at this weight_decay does not describe the run"
 )
 
 
 def measure(
-    problem: AttentionProblem, seed: int, trained: Trained, test_samples: int
+    problem: AttentionProblem, seed: int, trained: Trained, training: Training
 ) -> Measurement:
     """Return a run's results, given the end of its training."""
-    matrix, target, dim = trained.matrix.astype(float), data.draw_target(problem, seed), problem.dim
-    values, vectors = (x[..., ::-1] for x in np.linalg.eigh(matrix))
-    test = fresh_samples(problem, seed, test_samples)
-    strengths, overlaps = test.strengths, (vectors.T @ test.modes) ** 2
+    dim, inputs, matrix = problem.dim, problem.inputs, trained.matrix.astype(float)
+    test = fresh_samples(problem, seed, training.test_samples)
+    values, left, right = _modes(problem, matrix)
+    on_left, on_right = left.T @ test.modes.left, right.T @ test.modes.right
+    strengths, overlaps = test.modes.values, ((on_left + on_right) / 2) ** 2
+    learned, target = inputs.whitened(matrix), inputs.whitened(data.draw_target(problem, seed))
+    reasons = [why_no_theory(problem), _DECOUPLED * (training.solver == "adamw")]
+    reasons += [] if trained.descent.converged else [UNFINISHED]
     return Measurement(
         descent=trained.descent,
         errors=test.errors(trained.matrix),
         minimiser=Minimiser(
             train_loss=float(trained.descent.train_loss_curve[-1]),
-            matrix_error=np.sum((matrix - target) ** 2) / dim,
-            overlap=np.sum(matrix * target) / dim,
-            second_moment=np.sum(matrix**2) / dim,
+            matrix_error=np.sum((learned - target) ** 2) / dim,
+            overlap=np.sum(learned * target) / dim,
+            second_moment=float(np.sum(learned**2)) / dim,
             rank_fraction=trained.rank / dim,
         ),
-        # Rounding leaves some zeros slightly negative.
-        eigenvalues=np.maximum(values, 0) if problem.student.low_rank else values,
+        eigenvalues=values,
         target_eigenvalues=np.maximum(strengths, 0),
-        mode_signal=overlaps @ strengths,
+        mode_signal=(on_left * on_right) @ strengths,
         scaled=test.scaled,
         modes=_leading_modes(problem, overlaps, trained.rank),
         mode_projections=overlaps[:, :LEADING_MODES] if strong_modes(problem).count else None,
+        snapshots=_snapshots(problem, test, trained.matrix_snapshots),
+        caveat=Caveat.because([*filter(None, reasons)]),
+    )
+
+
+def _modes(problem: AttentionProblem, matrix: Real) -> Decomposition:
+    modes = head_of(problem).decompose(matrix)
+    # Rounding leaves some zeros slightly negative.
+    return modes._replace(values=np.maximum(modes.values, 0)) if problem.student.low_rank else modes
+
+
+def _snapshots(
+    problem: AttentionProblem, test: FreshSamples, matrices: Real | None
+) -> Snapshots | None:
+    if matrices is None:
+        return None
+    return Snapshots(
+        test_error_snapshots=np.array([test.errors(each).test_error for each in matrices]),
+        eigenvalues_snapshots=np.array([_modes(problem, m.astype(float)).values for m in matrices]),
     )
 
 

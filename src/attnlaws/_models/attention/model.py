@@ -4,14 +4,24 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attnlaws._core.arrays import Real
+from attnlaws._core.results import BUDGET_SPENT, NO_THEORY
 from attnlaws._models.attention import costs
 from attnlaws._models.attention.data import draw_data, draw_target
 from attnlaws._models.attention.extremes import naming_extremes
+from attnlaws._models.attention.foreign import checked_matrix
 from attnlaws._models.attention.methods import TheoryOptions, Training
 from attnlaws._models.attention.modes import Choice, strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, check_trainable, coordinates
+from attnlaws._models.attention.problem import (
+    AttentionProblem,
+    check_trainable,
+    coordinates,
+    is_papers_head,
+    is_tuned,
+    why_no_theory,
+)
 from attnlaws._models.attention.results import (
     Data,
+    Instance,
     Measurement,
     Prediction,
     Split,
@@ -26,15 +36,15 @@ AMP_STEPS = 16
 
 
 def _resolved(problem: AttentionProblem, choice: Choice = "auto") -> AttentionProblem:
-    if problem.weight_decay != "optimal":
+    if not is_tuned(problem):
         return problem
-    from attnlaws._models.attention.theory.search import resolve_decay
+    from attnlaws._models.attention.theory.search import resolve
 
-    return resolve_decay(problem, choice)
+    return resolve(problem, choice)
 
 
 class Attention(Model):
-    """Tied single-head attention."""
+    """Single-head attention."""
 
     name = "attention"
     problem = AttentionProblem
@@ -45,7 +55,7 @@ class Attention(Model):
     measurement = Measurement
     prediction = Prediction
     comparison = Split
-    # "tuning" is the theory's choice of an optimal decay, at which training then runs.
+    # "tuning" is the theory's choice of an optimal setting, at which training then runs.
     revisions = {"generate": 1, "train": 1, "spectrum": 1, "theory": 2, "tuning": 1}
     not_in_data = frozenset(
         {"weight_decay", "weight_decay_exponent", "parametrization", "width_ratio"}
@@ -55,15 +65,19 @@ class Attention(Model):
     x_axes = ("sample_ratio", "samples_per_dim", "scaled_sample_ratio")
     ratio_units = {
         "samples_per_dim": lambda problem: problem.dim,
-        "scaled_sample_ratio": lambda problem: coordinates(problem.tokens),
+        "scaled_sample_ratio": coordinates,
     }
 
-    def check(self, problem: AttentionProblem) -> None:
+    def check(self, problem: AttentionProblem, training: Training) -> None:
         check_trainable(problem)
+        if training.solver == "amp" and not is_papers_head(problem):
+            raise ValueError("the solver amp needs a tied, unmasked head on isotropic inputs")
+
+    def why_no_theory(self, problem: AttentionProblem) -> str:
+        return why_no_theory(problem)
 
     def training_revisions(self, problem: AttentionProblem) -> list[Any]:
-        tuned = problem.weight_decay == "optimal"
-        tuning = [self._revision("tuning", problem)] if tuned else []
+        tuning = [self._revision("tuning", problem)] if is_tuned(problem) else []
         return super().training_revisions(problem) + tuning
 
     def measuring_revision(self, problem: AttentionProblem) -> Any:
@@ -101,6 +115,24 @@ class Attention(Model):
 
         return train(_resolved(problem), data, draw_target(problem, seed), seed, training, progress)
 
+    def instance(self, problem: AttentionProblem, seed: int) -> Instance:
+        """Return what `train` is given, with its target."""
+        data, covariance = draw_data(problem, seed), problem.inputs.covariance(problem.dim)
+        return Instance(
+            tokens=data.tokens.swapaxes(0, 1),
+            labels=data.labels,
+            target=draw_target(problem, seed).copy(),
+            covariance=None if covariance is None else covariance.copy(),
+        )
+
+    def adopt(self, problem: AttentionProblem, matrix: Any, seed: int) -> Trained:
+        """Return what `train` would, had it ended at a matrix that was trained elsewhere."""
+        from attnlaws._models.attention.training.run import train
+
+        problem = _resolved(problem)
+        given, target = checked_matrix(problem, matrix), draw_target(problem, seed)
+        return train(problem, draw_data(problem, seed), target, seed, Training(), given=given)
+
     def remark(self, trained: Trained, training: Training) -> str:
         return f"device: auto chose {trained.descent.device}" if training.device == "auto" else ""
 
@@ -109,11 +141,14 @@ class Attention(Model):
     ) -> Measurement:
         from attnlaws._models.attention.measure import measure
 
-        return measure(problem, seed, trained, training.test_samples)
+        return measure(problem, seed, trained, training)
 
     def theory(self, problem: AttentionProblem, options: TheoryOptions, modes: int) -> Prediction:
+        from attnlaws._models.attention.theory.absent import absent
         from attnlaws._models.attention.theory.predict import predict
 
+        if why_no_theory(problem):
+            return absent(problem)
         with naming_extremes(problem):
             return predict(_resolved(problem, options.strong_modes), options, modes)
 
@@ -122,6 +157,8 @@ class Attention(Model):
     ) -> Iterator[Prediction]:
         from attnlaws._models.attention.theory.curve import predict_curve
 
+        for reason in filter(None, map(why_no_theory, problems)):
+            raise ValueError(reason)
         resolved = (_resolved(problem, options.strong_modes) for problem in problems)
         with naming_extremes(problems[0], problems[-1]):
             yield from predict_curve(resolved, options, positions, STORED_MODES)
@@ -133,8 +170,11 @@ class Attention(Model):
 
     def status(self, result: Measurement | Prediction) -> str:
         if isinstance(result, Measurement):
-            return "converged" if result.descent.converged else "not converged"
+            ended = BUDGET_SPENT if result.descent.budgeted else "not converged"
+            return "converged" if result.descent.converged else ended
         point = result.point
+        if result.bayes_threshold is None:
+            return NO_THEORY
         if point.converged:
             return "converged"
         certain = result.matrix_error_uncertainty < 0.05 * result.minimiser.matrix_error
@@ -144,10 +184,14 @@ class Attention(Model):
     def thresholds(self, problem: AttentionProblem, options: TheoryOptions) -> Thresholds:
         from attnlaws._models.attention.theory import search, thresholds
 
+        if problem.width_ratio == "optimal":
+            raise ValueError(
+                "thresholds needs a number for width_ratio, as the best one moves with α"
+            )
         with naming_extremes(problem):
             return Thresholds(
                 interpolation=thresholds.interpolation(problem),
-                recovery=thresholds.recovery(problem),
+                recovery=thresholds.known_recovery(problem),
                 bayes_recovery=thresholds.bayes_recovery(problem),
                 emergence=search.emergence(problem, options.strong_modes),
             )

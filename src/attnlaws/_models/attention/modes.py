@@ -20,7 +20,7 @@ from attnlaws._models.attention.targets.base import Target
 Choice = int | Literal["auto"]
 MOST_MODES = 64
 #: From this concentration on, the Gaussian theory misses the test error by more than about 2%.
-_VISIBLE = 0.05
+VISIBLE = 0.05
 _USUAL_MODES = 12
 # Shares of Q₀: of the weakest mode worth keeping, of a group, and of a last group.
 _WEAKEST, _GROUP, _LAST_GROUP = 0.002, 0.03, 0.01
@@ -53,14 +53,14 @@ class StrongModes:
 
 
 def strong_modes(problem: AttentionProblem, choice: Choice = "auto") -> StrongModes:
-    """Return a problem's strong modes. There are never more than its target has."""
-    return _choose(problem.target, problem.dim, choice)
+    """Return a problem's strong modes. There are none unless its inputs are isotropic."""
+    return _choose(problem.target, problem.dim, choice if problem.inputs.is_isotropic() else 0)
 
 
 @lru_cache(maxsize=64)
 def _choose(target: Target, dim: int, choice: Choice) -> StrongModes:
     concentration = target.concentration(dim)
-    unneeded = concentration < _VISIBLE or target.is_extensive()
+    unneeded = concentration < VISIBLE or target.is_extensive()
     if choice == 0 or (choice == "auto" and unneeded):
         return StrongModes(np.zeros(0), np.zeros(0, np.intp), concentration)
     values = target.typical_spectrum(dim)

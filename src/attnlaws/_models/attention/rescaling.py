@@ -4,41 +4,44 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.data import softmax
+from attnlaws._models.attention.heads import Decomposition
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.problem import AttentionProblem, mask_of
 
 
 def best_rescaling(
     problem: AttentionProblem,
     teacher: Real,
     along: Real,
-    strengths: Real,
+    modes: Decomposition,
     labels: Real,
     gram: Real | None,
 ) -> Real:
     """Return the logits of the best rescaled target, divided by its mean scale.
 
-    `teacher` holds the target's logits, `along` the tokens' components along its strong modes, and
-    `strengths` all of its eigenvalues. Samples come last.
+    `teacher` holds the target's logits, and `along` the tokens' components along the left and then
+    the right vectors of its strong `modes`. Samples come last.
     """
     from scipy.optimize import minimize
 
     members, dim = strong_modes(problem).members(), problem.dim
-    top = members * strengths[: len(along)]
-    centring = np.multiply.outer(top.sum(axis=1), np.eye(problem.tokens))[..., None]
-    groups = (np.einsum("gi,ian,ibn->gabn", top, along, along) - centring) / dim**0.5
+    (left, right), strengths, count = np.split(along, 2), modes.values, members.shape[1]
+    top, traces = members * strengths[:count], np.vecdot(modes.left.T, modes.right.T)[:count]
+    centring = np.multiply.outer(top @ traces, np.eye(problem.tokens))[..., None]
+    groups = (np.einsum("gi,ian,ibn->gabn", top, left, right) - centring) / dim**0.5
+    bias = mask_of(problem).bias(problem.tokens)[..., None]
     parts = np.concatenate([groups, [teacher - groups.sum(axis=0)]])
-    powers = np.append(np.sum(top**2, axis=1), np.sum(strengths[len(along) :] ** 2)) / dim
+    powers = np.append(np.sum(top**2, axis=1), np.sum(strengths[count:] ** 2)) / dim
     sizes = np.sqrt(powers + 1e-6 * powers.sum())  # In these units all are about equally curved.
     parts /= sizes[:, None, None, None]
 
     def error(lengths: Real) -> tuple[float, Real]:
-        p = softmax(np.tensordot(lengths, parts, 1), axis=1)
+        p = softmax(np.tensordot(lengths, parts, 1) + bias, axis=1)
         miss = p - labels
         weighed = miss if gram is None else np.einsum("abn,bcn->acn", miss, gram)
         slopes = 2 * p * (weighed - np.sum(p * weighed, axis=1, keepdims=True))
-        count = labels.shape[-1]
-        return float(np.vdot(miss, weighed)) / count, np.tensordot(parts, slopes, 3) / count
+        samples = labels.shape[-1]
+        return float(np.vdot(miss, weighed)) / samples, np.tensordot(parts, slopes, 3) / samples
 
     start = (
         problem.target_inverse_temperature

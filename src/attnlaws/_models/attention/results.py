@@ -8,16 +8,17 @@ from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
 
 #: How many of the top modes are followed one by one.
 LEADING_MODES = 16
-_UNFINISHED = (
+UNFINISHED = (
     "training stopped before it converged, so rank_fraction is only a guess at the minimiser's, "
     "and may differ widely from the rank of this matrix"
 )
 
 DecayUsed = Annotated[float, Quantity("λ after tuning or scaling with α")]
+WidthUsed = Annotated[float | None, Quantity("κ after tuning")]
 MatrixErrorCurve = Annotated[Real, Quantity("matrix error after each step", ("step",))]
 Interpolation = Annotated[float, Quantity("largest α at which all labels can be fitted")]
-Recovery = Annotated[float, Quantity("α above which noise-free labels give S₀, as λ → 0⁺")]
-BayesRecovery = Annotated[float, Quantity("the same for Bayes-optimal learning")]
+Recovery = Annotated[float | None, Quantity("α above which noise-free labels give S₀, as λ → 0⁺")]
+BayesRecovery = Annotated[float | None, Quantity("the same for Bayes-optimal learning")]
 
 
 class Data(Result):
@@ -77,7 +78,12 @@ class Descent(Result):
     train_loss_curve: Annotated[Real, Quantity("objective / d² after each step", ("step",))]
     matrix_error_curve: MatrixErrorCurve
     weight_decay_used: DecayUsed
+    width_ratio_used: WidthUsed = None
     device: Annotated[str | None, Quantity("where training ran")] = None
+    budgeted: Annotated[
+        bool | None, Quantity("whether the run was to end at max_steps, converged or not")
+    ] = None
+    snapshot_step: Annotated[Real | None, Quantity("step of each snapshot", ("snapshot",))] = None
 
 
 class Trained(Result):
@@ -86,6 +92,27 @@ class Trained(Result):
     matrix: Annotated[Real, Quantity("the trained matrix S", ("row", "column"))]
     rank: Annotated[int, Quantity("rank of S")]
     descent: Descent
+    matrix_snapshots: Annotated[
+        Real | None, Quantity("S at each snapshot", ("snapshot", "row", "column"))
+    ] = None
+
+
+class Snapshots(Result):
+    """What is measured on the way."""
+
+    test_error_snapshots: Annotated[Real, Quantity("test error at each snapshot", ("snapshot",))]
+    eigenvalues_snapshots: Annotated[
+        Real, Quantity("spectrum at each snapshot, largest first", ("snapshot", "mode"))
+    ]
+
+
+class Instance(Result):
+    """A training set with its target, as users get it."""
+
+    tokens: Annotated[Real, Quantity("the token vectors", ("sample", "token", "row"))]
+    labels: Annotated[Real, Quantity("the target's noisy attention", ("sample", "token", "other"))]
+    target: Annotated[Real, Quantity("S₀", ("row", "column"))]
+    covariance: Annotated[Real | None, Quantity("C, if it is not 1", ("row", "column"))] = None
 
 
 class ScaledTarget(Result):
@@ -112,12 +139,14 @@ class Measurement(Result):
             "squared overlap of each eigenvector and top target mode", ("mode", "leading_mode")
         ),
     ] = None
+    snapshots: Snapshots | None = None
     caveat: Caveat | None = None
 
     def __post_init__(self) -> None:
-        """The caveat follows from the rest, so that files which were stored without one get it too."""
-        reasons = [] if self.descent.converged else [_UNFINISHED]
-        object.__setattr__(self, "caveat", Caveat.because(reasons))
+        """Files that were stored without a caveat get it too."""
+        if self.caveat is None:
+            reasons = [] if self.descent.converged else [UNFINISHED]
+            object.__setattr__(self, "caveat", Caveat.because(reasons))
 
 
 class FixedPoint(Result):
@@ -126,7 +155,7 @@ class FixedPoint(Result):
     converged: Converged
     residual: Residual
     effective_noise: Annotated[float, Quantity("δ, the size of the GOE noise added to the target")]
-    shrinkage: Annotated[float, Quantity("ε, the soft threshold (direct: the ridge 4λ/m̂)")]
+    shrinkage: Annotated[float, Quantity("ε, the soft threshold (direct: the ridge 2cλ/m̂)")]
     gain: Annotated[float, Quantity("η, the scale of the learned matrix")]
     susceptibility: Annotated[float, Quantity("Σ, the response of a logit to its own sample")]
     competing_share: Annotated[
@@ -149,8 +178,8 @@ class Spectrum(Result):
     eigenvalues: Eigenvalues
     bulk: Bulk
     critical_strength: Annotated[
-        float, Quantity("strength for the learner above which a mode is recovered")
-    ]
+        float | None, Quantity("strength for the learner above which a mode is recovered")
+    ] = None
     modes: Modes | None = None
     mode_ratios: Annotated[
         Real | None,
@@ -165,6 +194,13 @@ class Regime(Result):
     law_exponent: Annotated[float | None, Quantity("exponent that the regime has as d → ∞")] = None
 
 
+class Bayes(Result):
+    """The least errors that any method can have."""
+
+    bayes_matrix_error: Annotated[float, Quantity("matrix error of Bayes-optimal learning")]
+    bayes_test_error: Annotated[float, Quantity("test error of Bayes-optimal learning")]
+
+
 class Prediction(Result):
     """The theory of one problem."""
 
@@ -173,14 +209,16 @@ class Prediction(Result):
     matrix_error_uncertainty: Annotated[float, Quantity("standard error from quadrature")]
     spectrum: Spectrum
     recovered_modes: Annotated[
-        float, Quantity("K, the modes that stand out of the noise and pass the threshold")
-    ]
+        float | None, Quantity("K, the modes that stand out of the noise and pass the threshold")
+    ] = None
     point: FixedPoint
     caveat: Caveat
     weight_decay_used: DecayUsed
     interpolation_threshold: Interpolation
-    recovery_threshold: Recovery
-    bayes_threshold: BayesRecovery
+    recovery_threshold: Recovery = None
+    bayes_threshold: BayesRecovery = None
+    width_ratio_used: WidthUsed = None
+    bayes: Bayes | None = None
     split: Split | None = None
     scaling: Regime | None = None
     matrix_error_curve: MatrixErrorCurve | None = None

@@ -1,4 +1,4 @@
-"""The loss of one sample as a function of its logits, and its proximal map.
+"""The loss of one sample of a tied, unmasked head, as a function of its logits.
 
 Logits are symmetric T × T matrices h, written in coordinates with h_ab = u_ab off the diagonal
 and h_aa = √2 u_aa, in which they are isotropic. Softmax ignores the direction h ∝ 11ᵀ, which
@@ -7,30 +7,14 @@ every array the last axis runs over samples, so that NumPy works on long rows.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from attnlaws._core.arrays import Real
-
-# A Newton step this short is the last one needed: it leaves an error near its square.
-_LAST_STEP = 1e-5
-# Longer steps would jump between the basins of a loss that varies on the scale 1.
-_LONGEST_STEP = 1.0
-_MOST_STEPS = 200
-# This many samples stay in the cache.
-_CHUNK = 2**14
+from attnlaws._models.attention.proximal import Loss
 
 
-class Proximal(NamedTuple):
-    """Local minima of ‖u − centre‖²/(2·variance) + loss(u), one for each sample."""
-
-    point: Real
-    unfinished: int
-    effort: int  # Newton steps, summed over the samples
-
-
-class SoftmaxLoss:
+class SoftmaxLoss(Loss):
     """ℓ(u) = Σ_a r_aᵀ K r_a, where r_a is row a of softmax(h(u)) minus the label's.
 
     K is the identity, or each sample's token Gram matrix for the sequence-to-sequence task.
@@ -38,7 +22,7 @@ class SoftmaxLoss:
     """
 
     def __init__(self, tokens: int) -> None:
-        self.tokens = tokens
+        self.tokens = self.normals = tokens
         rows, columns = np.triu_indices(tokens)
         scale = np.where(rows == columns, 2**0.5, 1.0)
         embed = np.zeros((tokens, tokens, rows.size))
@@ -62,6 +46,11 @@ class SoftmaxLoss:
         )
         self._pull_back = (both / np.where(b == c, 2, 1)[:, None]).reshape(-1, i.size).T.copy()
 
+    def mode_logits(self, y: Real) -> Real:
+        logits = y[:, :, None] * y[:, None] - np.eye(self.tokens)[:, :, None]
+        contrasts = (logits[:, :, :-1] - logits[:, :, -1:]).reshape(len(y), -1, y.shape[2])
+        return np.asarray(np.linalg.pinv(self.contrast) @ contrasts)
+
     def attention(self, u: Real) -> Real:
         """Return softmax(h(u)), of shape (T, T, samples)."""
         logits = np.zeros((self.tokens, self.tokens, u.shape[1]))
@@ -77,7 +66,6 @@ class SoftmaxLoss:
         return np.asarray(np.einsum("abn,bcn->acn", rows, labels[self.tokens :]))
 
     def value(self, attention: Real, labels: Real) -> Real:
-        """Return the loss of each sample."""
         miss = attention - labels[: self.tokens]
         return np.asarray(np.einsum("abn,abn->n", miss, self._weigh(miss, labels)))
 
@@ -89,11 +77,9 @@ class SoftmaxLoss:
         return np.asarray(2 * self.contrast.T @ rows[:, :-1].reshape(-1, rows.shape[2]))
 
     def gradient(self, attention: Real, labels: Real) -> Real:
-        """Return ∇ℓ, of shape (k, samples)."""
         return self._to_coordinates(self._row_gradients(attention, labels))
 
     def newton(self, p: Real, labels: Real, pull: Real, precision: float) -> Real:
-        """Return (∇²ℓ + precision)⁻¹ (pull − ∇ℓ), with negative curvature made positive."""
         slope = self._row_gradients(p, labels)
         factor = self._factor(p, labels, slope, precision)
         return _substitute(factor, pull - self._to_coordinates(slope))
@@ -118,55 +104,6 @@ class SoftmaxLoss:
         lower = self._pull_back @ (2 * rows.reshape(-1, p.shape[2]))
         return _cholesky(lower, self.coordinates, precision)
 
-    def proximal(self, labels: Real, centre: Real, variance: float, start: Real) -> Proximal:
-        """Descend from `start` by damped Newton steps, on many samples at once."""
-        cuts = [slice(first, first + _CHUNK) for first in range(0, start.shape[1], _CHUNK)]
-        parts = [self._descend(labels[..., c], centre[:, c], variance, start[:, c]) for c in cuts]
-        points, unfinished, effort = zip(*parts, strict=True)
-        return Proximal(np.hstack(points), sum(unfinished), sum(effort))
-
-    def _descend(self, labels: Real, centre: Real, variance: float, start: Real) -> Proximal:
-        result, effort = start.copy(), 0
-        index: Any = np.arange(start.shape[1])
-        u = start
-        p = self.attention(u)
-        level = self.objective(u, p, labels, centre, variance)
-        for _ in range(_MOST_STEPS):
-            effort += index.size
-            step = self.newton(p, labels, (centre - u) / variance, 1 / variance)
-            length = np.sqrt(np.einsum("kn,kn->n", step, step))
-            step *= _LONGEST_STEP / np.maximum(length, _LONGEST_STEP)
-            u = u + step
-            going = np.flatnonzero(length > _LAST_STEP)
-            if going.size < index.size:
-                result[:, index] = u
-                index, u, step, labels, centre, level = (
-                    x.take(going, axis=-1) for x in (index, u, step, labels, centre, level)
-                )
-                if not going.size:
-                    break
-            p = self.attention(u)
-            ceiling, level = level * (1 + 1e-13), self.objective(u, p, labels, centre, variance)
-            worse = np.flatnonzero(level > ceiling)
-            for halvings in range(1, 30):
-                if not worse.size:
-                    break
-                u[:, worse] -= step[:, worse] / 2**halvings
-                p[..., worse] = self.attention(u[:, worse])
-                level[worse] = self.objective(
-                    u[:, worse], p[..., worse], labels[..., worse], centre[:, worse], variance
-                )
-                worse = worse[level[worse] > ceiling[worse]]
-        result[:, index] = u
-        return Proximal(result, index.size, effort)
-
-    def objective(self, u: Real, p: Real, labels: Real, centre: Real, variance: float) -> Real:
-        """Return what the proximal map minimises, given the attention p at u."""
-        shift = u - centre
-        return np.asarray(
-            self.value(p, labels) + np.einsum("kn,kn->n", shift, shift) / (2 * variance)
-        )
-
 
 class PairLoss(SoftmaxLoss):
     """The same loss for two tokens and K = 1, in closed form and several times faster.
@@ -176,6 +113,7 @@ class PairLoss(SoftmaxLoss):
 
     def __init__(self) -> None:
         super().__init__(2)
+        self.even = True
         first, second = self.contrast.T
         self._curvatures = np.array([first * first, first * second, second * second]) / 4
 

@@ -37,7 +37,7 @@ def split_trained(run: Measurement, theory: Prediction) -> Split:
         change = (ratios - 1) * target[: ratios.size]  # from S₀ to T
         signal = signal + run.mode_projections @ change
         target = target + np.pad(change, (0, dim - change.size))
-    top = slice(round(theory.recovered_modes))
+    top = slice(round(theory.recovered_modes or 0))
     bulk = slice(top.stop, round(run.minimiser.rank_fraction * dim))
     terms = learned**2 - 2 * learned * signal + target**2
     over, approx = np.sum((learned - signal)[bulk] ** 2), terms[top].sum()

@@ -80,6 +80,19 @@ def above(place: str, measured: float, limit: float) -> Check:
     return Check(place, f"> {limit:.4g}", measured, limit / (measured + 1e-300))
 
 
+def _in_the_papers(point: dict[str, Any]) -> bool:
+    """Tell whether a point is in the setting that the claims are about, and was trained to the end."""
+    problem, training = point["problem"], point["training"]
+    plain = {"head": "tied", "mask": "none", "inputs": {"kind": "isotropic"}}
+    return (
+        all(problem.get(name, value) == value for name, value in plain.items())
+        and problem.get("width_ratio") != "optimal"
+        and problem.get("target", {}).get("kind") != "matrix"
+        and training.get("solver") not in ("adamw", "sgd")
+        and not (training.get("batch_size") or training.get("snapshots"))
+    )
+
+
 class Evidence:
     """The large enough points and the fits of some studies."""
 
@@ -109,6 +122,8 @@ class Evidence:
         ]
         for index in np.ndindex(texts.shape):
             point = json.loads(str(texts[index]))
+            if not _in_the_papers(point):
+                continue
             if fit and not index[along := axes.index(settings["x"])]:
                 rest = index[:along] + index[along + 1 :]
                 result = {name: np.asarray(v)[rest] for name, v in fit.items() if name not in axes}

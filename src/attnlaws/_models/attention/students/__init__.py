@@ -3,6 +3,8 @@
 from attnlaws._models.attention.students.base import Student
 from attnlaws._models.attention.students.direct import Direct
 from attnlaws._models.attention.students.factorized import Factorized
+from attnlaws._models.attention.students.untied import TwoFactors, UntiedDirect
 
-#: By the value of `parametrization`.
+#: By the value of `parametrization`, for a tied head and for an untied one.
 STUDENTS: dict[str, type[Student]] = {"factorized": Factorized, "direct": Direct}
+UNTIED_STUDENTS: dict[str, type[Student]] = {"factorized": TwoFactors, "direct": UntiedDirect}

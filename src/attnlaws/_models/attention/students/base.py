@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 
 from attnlaws._core.arrays import Real
+from attnlaws._rmt.deformed import Deformed
 from attnlaws._rmt.law import Law
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from attnlaws._rmt.deformed import Deformed
     from attnlaws._rmt.null import Kind
 
 
@@ -71,9 +71,13 @@ class Student(ABC):
     dim: int
     width_ratio: float
     beta: float
-    #: Whether S is positive semidefinite and f sets part of the spectrum to zero. Only then are
-    #: there recovered modes, scaling regimes and a split of the error.
+    #: Whether f sets part of the spectrum to zero, and the rest is positive. Only then are there
+    #: recovered modes, scaling regimes and a split of the error.
     low_rank: ClassVar[bool]
+    #: c, the number of entries of S that each of its free values fills.
+    copies: ClassVar[int] = 2
+    #: The spectrum of S₀ + δZ, which f acts on.
+    noisy: ClassVar[type[Deformed]] = Deformed
 
     @property
     def width(self) -> int:
@@ -98,7 +102,7 @@ class Student(ABC):
         """Return the penalty's part of the objective over d²."""
 
     @abstractmethod
-    def cut(self, noisy: "Deformed", denoiser: Denoiser) -> float:
+    def cut(self, noisy: Deformed, denoiser: Denoiser) -> float:
         """Return the x below which f is zero."""
 
     @abstractmethod
@@ -106,7 +110,7 @@ class Student(ABC):
         """Return the slope and the zero of f above its cut."""
 
     @abstractmethod
-    def learn(self, noisy: "Deformed", denoiser: Denoiser) -> Learned:
+    def learn(self, noisy: Deformed, denoiser: Denoiser) -> Learned:
         """Return the order parameters of f(S₀ + δZ)."""
 
     @abstractmethod
@@ -138,6 +142,13 @@ class Student(ABC):
     @abstractmethod
     def penalise(self, state: State, decay: float) -> State:
         """Add the penalty to a state of the bare loss. This changes its slope in place."""
+
+    def descend(
+        self, variable: "Tensor", bare: State, decay: float, algebra: Algebra
+    ) -> tuple[State, "Tensor"]:
+        """Return the state with its penalty and the gradient, from the bare loss at this variable."""
+        state = self.penalise(bare, decay)
+        return state, self.gradient(variable, state.slope, algebra)
 
     @abstractmethod
     def stationarity(self, state: State, decay: float, algebra: Algebra) -> tuple[float, int]:

@@ -7,12 +7,12 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.students.base import Algebra, Denoiser, Learned, State, Student
+from attnlaws._rmt.deformed import Deformed
 from attnlaws._rmt.law import Law
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from attnlaws._rmt.deformed import Deformed
     from attnlaws._rmt.null import Kind
 
 
@@ -33,18 +33,18 @@ class Direct(Student):
         return decay
 
     def penalty(self, decay: float) -> float:
-        return 4 * self.strength(decay)
+        return 2 * self.copies * self.strength(decay)
 
     def cost(self, decay: float, learned: Learned, power: float) -> float:
         return self.strength(decay) * learned.second_moment(power)
 
-    def cut(self, noisy: "Deformed", denoiser: Denoiser) -> float:
+    def cut(self, noisy: Deformed, denoiser: Denoiser) -> float:
         return -np.inf
 
     def line(self, denoiser: Denoiser) -> tuple[float, float]:
         return 1 / (1 / denoiser.gain + denoiser.shrinkage), 0.0
 
-    def learn(self, noisy: "Deformed", denoiser: Denoiser) -> Learned:
+    def learn(self, noisy: Deformed, denoiser: Denoiser) -> Learned:
         slope, law = self.line(denoiser)[0], noisy.law
         orthogonal = slope**2 * denoiser.noise**2
         return Learned(slope * law.second_moment, orthogonal, slope, slope * law.mean, 1.0)
@@ -53,10 +53,10 @@ class Direct(Student):
         return Denoiser(1e-7, 0.0, gain)
 
     def interpolation(self, law: Law, rank: float, noise: float) -> float:
-        return 0.5
+        return 1 / self.copies
 
     def recovery(self, rank: float) -> float:
-        return 0.5
+        return 1 / self.copies
 
     def start(self, rng: np.random.Generator) -> Real:
         return np.zeros((self.dim, self.dim))

@@ -30,10 +30,10 @@ class Factorized(Student):
         return "tied"
 
     def penalty(self, decay: float) -> float:
-        return float(2 * decay * self.width_ratio**0.5)
+        return float(self.copies * decay * self.width_ratio**0.5)
 
     def cost(self, decay: float, learned: Learned, power: float) -> float:
-        return self.penalty(decay) / 2 * learned.trace
+        return self.penalty(decay) / self.copies * learned.trace
 
     def cut(self, noisy: Deformed, denoiser: Denoiser) -> float:
         shrinkage, room = denoiser.shrinkage, self.width_ratio
@@ -45,27 +45,26 @@ class Factorized(Student):
         return denoiser.gain, denoiser.shrinkage
 
     def learn(self, noisy: Deformed, denoiser: Denoiser) -> Learned:
-        law, a, cut = noisy.law, denoiser.noise**2, self.cut(noisy, denoiser)
-        power, (slope, zero) = law.second_moment, self.line(denoiser)
+        power, cut = noisy.law.second_moment, self.cut(noisy, denoiser)
+        slope, zero = self.line(denoiser)
         if cut + denoiser.noise < 0.05 * power**0.5:
-            # S is close to a multiple of S₀, so integrate the little that f removes.
-            below = noisy.head(cut, zero)
-            removed = zero**2 + 2 * zero * below.first + below.second
-            bias = 2 * a * below.hilbert - zero * (law.mean + below.first) - below.second
-            overlap = power + bias
-            orthogonal = a * (1 - 4 * below.hilbert) + removed - bias**2 / power
-            hilbert, trace, rank = (
-                0.5 - below.hilbert,
-                law.mean - zero - below.first,
-                1 - below.mass,
-            )
+            overlap, orthogonal, response, trace, rank = self._nearly_all(noisy, cut, zero)
         else:
             rank, trace, second, hilbert = noisy.tail(cut, zero)
-            overlap = second + zero * trace - 2 * a * hilbert
-            orthogonal = second - overlap**2 / power
+            overlap = second + zero * trace - 2 * denoiser.noise**2 * hilbert
+            orthogonal, response = max(second - overlap**2 / power, 0), 2 * hilbert
         return Learned(
-            slope * overlap, slope**2 * max(orthogonal, 0), 2 * slope * hilbert, slope * trace, rank
+            slope * overlap, slope**2 * orthogonal, slope * response, slope * trace, rank
         )
+
+    def _nearly_all(self, noisy: Deformed, cut: float, zero: float) -> Learned:
+        """Where S is close to a multiple of S₀, integrate the little that f removes; here η = 1."""
+        law, a, below = noisy.law, noisy.noise**2, noisy.head(cut, zero)
+        power, removed = law.second_moment, zero**2 + 2 * zero * below.first + below.second
+        bias = 2 * a * below.hilbert - zero * (law.mean + below.first) - below.second
+        orthogonal = max(a * (1 - 4 * below.hilbert) + removed - bias**2 / power, 0)
+        trace = law.mean - zero - below.first
+        return Learned(power + bias, orthogonal, 1 - 2 * below.hilbert, trace, 1 - below.mass)
 
     def exact(self, gain: float) -> Denoiser:
         return Denoiser(1e-7, 3e-7, gain)
@@ -75,7 +74,7 @@ class Factorized(Student):
             return self._noise_free(rank, shrink=False)
 
         def unshrunk(delta: float) -> Learned:
-            return self.learn(Deformed(law, delta), Denoiser(delta, 0.0, 1.0))
+            return self.learn(self.noisy(law, delta), Denoiser(delta, 0.0, 1.0))
 
         def unexplained(delta: float) -> float:
             learned = unshrunk(delta)
@@ -84,7 +83,8 @@ class Factorized(Student):
 
         # For a very narrow student these equations allow more labels than it has parameters.
         room = min(self.width_ratio, 1)
-        return min(unshrunk(falling_root(unexplained, 1.0, 1e-12)).response / 2, room - room**2 / 2)
+        response = unshrunk(falling_root(unexplained, 1.0, 1e-12)).response
+        return min(response, 2 * room - room**2) / self.copies
 
     def recovery(self, rank: float) -> float:
         return math.inf if self.width_ratio < rank else self._noise_free(rank, shrink=True)
@@ -92,20 +92,20 @@ class Factorized(Student):
     def _noise_free(self, rank: float, shrink: bool) -> float:
         """Return ᾱ as δ → 0, where only the semicircle in the target's null space is left to cut."""
         if rank == 1:
-            return 0.5
-        null = 1 - rank
-        room = (self.width_ratio - rank) / null
+            return 1 / self.copies
+        null, sides = 1 - rank, self.noisy.sides
+        room = (self.width_ratio - rank) / (null * sides)
         lowest = (
             root_between(lambda t: semicircle_tail(t)[0] - room, 0, 2, 1e-14) if room < 0.5 else 0
         )
 
         def slope(c: float) -> float:
             mass, first, _ = semicircle_tail(max(c, lowest))
-            return rank * c - null * (first - c * mass)
+            return rank * c - null * sides * (first - c * mass)
 
         c = root_between(slope, 0, 2, 1e-14) if shrink else 0.0
         _, first, second = semicircle_tail(max(c, lowest))
-        return (1 - null**2 + null**2 * (second - c * first)) / 2
+        return (1 - null**2 + null**2 * sides * (second - c * first)) / self.copies
 
     @property
     def unit(self) -> float:

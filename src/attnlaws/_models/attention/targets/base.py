@@ -6,16 +6,17 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.settings import Settings
+from attnlaws._rmt.algebraic import Algebraic
 from attnlaws._rmt.atoms import Atoms
 from attnlaws._rmt.law import Law
 
 
 class Target(Settings, ABC):
-    """A law of positive semidefinite d × d matrices. Its `kind` names it in a problem."""
+    """A law of d × d matrices, named by its `kind`. Its spectrum is that of its singular values."""
 
     @abstractmethod
     def law(self, dim: int) -> Law:
-        """Return the spectrum that the theory works with."""
+        """Return the spectrum that the theory of a tied head works with."""
 
     @abstractmethod
     def draw(self, dim: int, rng: np.random.Generator) -> Real:
@@ -32,6 +33,18 @@ class Target(Settings, ABC):
     @abstractmethod
     def concentration(self, dim: int) -> float:
         """Return Σs⁴/(Σs²)², which is 1/r for r equal modes. The logits are Gaussian if it is small."""
+
+    def singular_law(self, dim: int) -> Law:
+        """Return the law of ± its singular values, which an untied head's theory works with."""
+        return Atoms.of(self.typical_spectrum(dim)).mirrored()
+
+    def draw_untied(self, dim: int, rng: np.random.Generator) -> Real:
+        """Return one S₀ for an untied head."""
+        return self.draw(dim, rng)
+
+    def prior(self, symmetric: bool) -> Algebraic | None:
+        """Return its law if the Bayes limit is known, for a head that is symmetric or not."""
+        return None
 
     def is_extensive(self) -> bool:
         """Tell whether a fair share of all modes is about as strong as the top one.
@@ -55,12 +68,15 @@ class Target(Settings, ABC):
     def check(self, dim: int) -> None:
         """Raise ValueError if there is no such target in this dimension."""
 
+    def check_tied(self) -> None:
+        """Raise ValueError unless every draw is symmetric and positive semidefinite."""
+
     def check_drawable(self, dim: int) -> None:
         """Raise ValueError if only the theory can have it."""
 
 
 class FixedSpectrum(Target):
-    """Given eigenvalues in a random basis. A subclass needs only `spectrum`."""
+    """A given spectrum in random bases. A subclass needs only `spectrum`."""
 
     @abstractmethod
     def spectrum(self, dim: int) -> Real:
@@ -82,6 +98,12 @@ class FixedSpectrum(Target):
     def draw(self, dim: int, rng: np.random.Generator) -> Real:
         basis = np.linalg.qr(rng.standard_normal((dim, dim)))[0]
         return np.asarray((basis * self.spectrum(dim)) @ basis.T)
+
+    def draw_untied(self, dim: int, rng: np.random.Generator) -> Real:
+        bases, upper = np.linalg.qr(rng.standard_normal((2, dim, dim)))
+        # Without these signs the two bases would not be independent.
+        signs = np.sign(upper.diagonal(axis1=1, axis2=2)).prod(axis=0)
+        return np.asarray((bases[0] * (signs * self.spectrum(dim))) @ bases[1].T)
 
     def rank_fraction(self, dim: int) -> float:
         return float(np.mean(self.spectrum(dim) > 0))

@@ -2,13 +2,20 @@
 
 import math
 
-from attnlaws._models.attention.problem import AttentionProblem, sample_count
+from attnlaws._models.attention.modes import VISIBLE
+from attnlaws._models.attention.problem import (
+    AttentionProblem,
+    head_of,
+    mask_of,
+    rows_are_coupled,
+    sample_count,
+)
 from attnlaws._models.attention.theory.solver import Solution
 from attnlaws._models.quantities import LEAST_DIM, Caveat
 
-_LEAST_SAMPLES, _LEAST_COLUMNS = 100, 4
+_LEAST_SAMPLES, _LEAST_COLUMNS, _LEAST_TOKENS_PER_DIM = 100, 4, 20
 #: Beyond these, the error moves by more than the usual bias at d = 100.
-_ROUNDING, _CONCENTRATION = 0.02, 0.15
+_ROUNDING, _CONCENTRATION, _TOKENS_PER_DIM = 0.02, 0.15, 0.5
 
 
 def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None) -> Caveat:
@@ -22,7 +29,7 @@ def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None
         reasons.append(
             f"{samples:,} samples are too few: the limit needs at least {_LEAST_SAMPLES}, and d"
         )
-    width, ratio = problem.student.width, problem.width_ratio
+    width, ratio = problem.student.width, problem.student.width_ratio
     if abs(width / (ratio * dim) - 1) > _ROUNDING:
         reasons.append(
             f"training rounds width_ratio {ratio:g} to {width} of {dim} columns, "
@@ -36,7 +43,12 @@ def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None
     rank = problem.target.rank_fraction(dim) * dim
     if not modes.count and abs(round(rank) / rank - 1) > _ROUNDING:
         reasons.append(f"training rounds the target's rank from {rank:.3g} to {round(rank)}")
-    if modes.neglected > _CONCENTRATION:
+    if not problem.inputs.is_isotropic() and modes.neglected > VISIBLE:
+        reasons.append(
+            "on these inputs a few modes carry much of each logit, which this theory takes to be "
+            "Gaussian"
+        )
+    elif modes.neglected > _CONCENTRATION:
         reasons.append(
             "a few modes carry much of each logit, which this theory takes to be Gaussian; "
             "more strong_modes correct that"
@@ -45,4 +57,22 @@ def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None
         reasons.append(
             f"the replicon number {replicon:.3g} is not under 1, so this may miss the global minimum"
         )
-    return Caveat.because(reasons)
+    return Caveat.because(reasons + _beyond_the_paper(problem))
+
+
+def _beyond_the_paper(problem: AttentionProblem) -> list[str]:
+    self_logit = mask_of(problem).sees_itself
+    reasons = problem.inputs.caveats(problem.dim, self_logit)
+    if self_logit and not head_of(problem).symmetric:
+        reasons.append(
+            "an untied head's logits are independent only with mask: strict; otherwise the test "
+            "error is a few per cent off, and the matrix error too low"
+        )
+    seen = sample_count(problem) * problem.tokens
+    if not rows_are_coupled(problem) and seen < _LEAST_TOKENS_PER_DIM * problem.dim:
+        reasons.append(
+            f"{seen:,} tokens in all are too few: the limit needs {_LEAST_TOKENS_PER_DIM}d"
+        )
+    if problem.tokens > max(_TOKENS_PER_DIM * problem.dim, 12):
+        reasons.append(f"{problem.tokens} tokens are too many for a limit of T ≪ d = {problem.dim}")
+    return reasons

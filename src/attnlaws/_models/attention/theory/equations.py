@@ -67,7 +67,7 @@ class Equations:
         variance = estimate.learned.response / math.exp(x[1])
         feedback = self.output.respond(estimate.logits, variance)
         residual = self.image(feedback.mean(axis=1), estimate.logits) - x
-        if self.output.unfinished > self.output.nodes.weights.size / 10:
+        if self.output.unfinished > 0.1:
             residual[:] = NOWHERE - x  # The logits are so large that the inner solve gets nowhere.
         # Near perfect recovery, the scales matter to within the little error that is left.
         left = 3 * (denoiser.noise + denoiser.shrinkage) + self.output.problem.noise**0.5

@@ -27,7 +27,7 @@ def _matrix_error_parts(solution: Solution, recovered: float) -> tuple[float, fl
     denoiser, seen, noisy = solution.denoiser, solution.estimate.seen, solution.estimate.noisy
     law, shrinkage = noisy.law, denoiser.shrinkage
     total = seen.distance(law.second_moment, denoiser.gain) / denoiser.gain**2
-    missed = max(law.second_moment - law.power(recovered), 0)
+    missed = max(law.second_moment - noisy.power(recovered), 0)
     if recovered > seen.rank - 1e-10:  # No bulk passes the threshold.
         missed = min(missed, total)
         return 0.0, missed, total - missed

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from attnlaws._core.arrays import Real
+from attnlaws._models.attention.heads import Head
 from attnlaws._models.attention.modes import Choice, StrongModes, strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, decay
+from attnlaws._models.attention.problem import AttentionProblem, decay, head_of
 from attnlaws._models.attention.students.base import Denoiser, Learned, Student
 from attnlaws._models.attention.targets.base import Target
 from attnlaws._rmt.atoms import Atoms
@@ -36,6 +37,7 @@ class Estimate(NamedTuple):
     seen: Learned  # against T
     noisy: Deformed  # the spectrum of T + δZ
     ratios: Real  # t_i/s_i for each strong mode
+    acting: Denoiser  # as it acts on `noisy`
 
 
 class _Spectra(NamedTuple):
@@ -44,12 +46,12 @@ class _Spectra(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _spectra(target: Target, dim: int, count: int) -> _Spectra:
+def _spectra(head: Head, target: Target, dim: int, count: int) -> _Spectra:
     if not count:
-        return _Spectra(target.law(dim), None)
+        return _Spectra(head.law(target, dim), None)
     values = target.typical_spectrum(dim)
     rest = Atoms.of(values[count:], dim)
-    return _Spectra(rest.joined(values[:count], 1 / dim), rest)
+    return _Spectra(head.law_of(rest.joined(values[:count], 1 / dim)), rest)
 
 
 def penalty(problem: AttentionProblem) -> float:
@@ -65,13 +67,14 @@ class MatrixSide:
     student: Student
     modes: StrongModes
     _rest: Atoms | None
+    _head: Head
 
     @classmethod
     def of(cls, problem: AttentionProblem, choice: Choice = 0) -> "MatrixSide":
-        """Return the matrix side of a problem, with the chosen strong modes."""
+        """Return the matrix side of a problem on isotropic inputs, with the chosen strong modes."""
         modes = strong_modes(problem, choice)
-        whole, rest = _spectra(problem.target, problem.dim, modes.count)
-        return cls(whole, problem.student, modes, rest)
+        whole, rest = _spectra(head_of(problem), problem.target, problem.dim, modes.count)
+        return cls(whole, problem.student, modes, rest, head_of(problem))
 
     @cached_property
     def amplitudes(self) -> Real:
@@ -85,7 +88,7 @@ class MatrixSide:
 
     def learn(self, denoiser: Denoiser) -> Learned:
         """Return the order parameters of f(S₀ + δZ), which is the estimate if all ratios are 1."""
-        return self.student.learn(Deformed(self.law, denoiser.noise), denoiser)
+        return self.student.learn(self.student.noisy(self.law, denoiser.noise), denoiser)
 
     def distance(self, learned: Learned, scale: float = 1.0) -> float:
         """Return ‖S − scale·S₀‖²/d."""
@@ -95,12 +98,14 @@ class MatrixSide:
         """Return f(T + δZ), given t/s for each group of strong modes."""
         dim, ratios = self.student.dim, group_ratios[self.modes.groups]
         strengths = ratios * self.modes.strengths
-        law = self._rest.joined(strengths, 1 / dim) if self._rest else self.law
-        noisy = Deformed(law, denoiser.noise)
+        law = self._head.law_of(self._rest.joined(strengths, 1 / dim)) if self._rest else self.law
+        noisy = self.student.noisy(law, denoiser.noise)
         seen = self.student.learn(noisy, denoiser)
         along = seen.overlap / law.second_moment
         if not self._rest:
-            return Estimate(seen, Logits(ratios, along, seen.orthogonal), seen, noisy, ratios)
+            return Estimate(
+                seen, Logits(ratios, along, seen.orthogonal), seen, noisy, ratios, denoiser
+            )
 
         # S − along·T has the squared norm `seen.orthogonal`, and is split into its three parts.
         # Working with it avoids the difference of nearly equal numbers at large α.
@@ -118,4 +123,4 @@ class MatrixSide:
         mean = overlap / self.law.second_moment
         uneven = np.sum((weights - mean * self.amplitudes) ** 2) + (logits.scale - mean) ** 2 * rest
         learned = seen._replace(overlap=overlap, orthogonal=logits.orthogonal + float(uneven))
-        return Estimate(learned, logits, seen, noisy, ratios)
+        return Estimate(learned, logits, seen, noisy, ratios, denoiser)

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.attention.softmax import softmax_loss
+from attnlaws._models.attention.proximal import Loss
 
 
 class Nodes(NamedTuple):
@@ -46,22 +46,24 @@ class Nodes(NamedTuple):
         return np.asarray(np.einsum("ikbn,kbn->ib", self.modes, weighed.sum(axis=2)))
 
 
-@lru_cache(maxsize=16)
-def gaussian_nodes(coordinates: int, blocks: int, size: int) -> Nodes:
+@lru_cache(maxsize=32)
+def gaussian_nodes(coordinates: int, blocks: int, size: int, even: bool) -> Nodes:
     """Return scrambled Sobol nodes with exact second moments, each paired with its mirror in b.
 
     The pairing turns E[g·b]/s into a central difference, which stays accurate as s → 0.
     """
-    points, weights = zip(*(_block(coordinates, size, seed) for seed in range(blocks)), strict=True)
+    points, weights = zip(
+        *(_block(coordinates, size, even, seed) for seed in range(blocks)), strict=True
+    )
     both = np.hstack(points)
     return Nodes(both[:coordinates], both[coordinates:], np.array(weights), np.zeros((0, 0, 0, 0)))
 
 
-def _block(k: int, size: int, seed: int) -> tuple[Real, Real]:
+def _block(k: int, size: int, even: bool, seed: int) -> tuple[Real, Real]:
     uniform = qmc.Sobol(2 * k, rng=seed).random(size // 2).T + 2.0**-31
     wanted = np.ones((2 * k, 2 * k))
-    if k == 2:
-        # Two tokens: all averages are even under (a_i, b_i) → (−a_i, −b_i), so a > 0 is enough.
+    if even:
+        # All averages are even under (a_i, b_i) → (−a_i, −b_i), so a > 0 is enough.
         uniform[:k] = (1 + uniform[:k]) / 2
         wanted = np.tile(np.eye(k), (2, 2))
     # Wider nodes with importance weights make the integrand vanish on the faces of the cube.
@@ -74,14 +76,14 @@ def _block(k: int, size: int, seed: int) -> tuple[Real, Real]:
     return (axes / np.sqrt(variances)) @ axes.T @ x, weights
 
 
-@lru_cache(maxsize=16)
-def strong_nodes(tokens: int, count: int, blocks: int, size: int, faint: bool) -> Nodes:
+@lru_cache(maxsize=32)
+def strong_nodes(loss: Loss, count: int, blocks: int, size: int, faint: bool) -> Nodes:
     """Return nodes with `count` strong modes.
 
     Where a is a `faint` part of the labels, it needs a mirror too, which doubles the size.
     """
     signs = [(1, 1), (1, -1), (-1, 1), (-1, -1)][: 4 if faint else 2]
-    parts = [_strong_block(tokens, count, size // 2, faint, seed) for seed in range(blocks)]
+    parts = [_strong_block(loss, count, size // 2, faint, seed) for seed in range(blocks)]
     return Nodes(
         np.hstack([sign * a for a, *_ in parts for sign, _ in signs]),
         np.hstack([sign * b for _, b, *_ in parts for _, sign in signs]),
@@ -91,10 +93,10 @@ def strong_nodes(tokens: int, count: int, blocks: int, size: int, faint: bool) -
 
 
 def _strong_block(
-    tokens: int, count: int, size: int, faint: bool, seed: int
+    loss: Loss, count: int, size: int, faint: bool, seed: int
 ) -> tuple[Real, Real, Real, Real]:
     """Return a, b, their weights and φ."""
-    loss = softmax_loss(tokens)
+    tokens = loss.normals
     k, top = loss.coordinates, min(count, 6 if faint else 3) * tokens
     # The first dimensions of a Sobol sequence are the most even, so the largest parts get them.
     uniform = qmc.Sobol(2 * k + count * tokens, rng=seed).random(size).T + 2.0**-31
@@ -111,9 +113,7 @@ def _strong_block(
     y[0] *= stretch
     weights = np.exp(-np.sum(y[0] ** 2, axis=0) * (1 - stretch**-2) / 2)
     weights /= weights.sum()
-    logits = y[:, :, None] * y[:, None] - np.eye(tokens)[:, :, None]
-    contrasts = (logits[:, :, :-1] - logits[:, :, -1:]).reshape(count, -1, size)
-    rows = np.vstack([ndtri(a)[None], np.linalg.pinv(loss.contrast) @ contrasts])
+    rows = np.vstack([ndtri(a)[None], loss.mode_logits(y)])
     rows -= (rows @ weights)[..., None]
     rows[0] = _whitened(rows[0], weights)
     rows = _whitened(rows.swapaxes(0, 1), weights).swapaxes(0, 1)

@@ -11,13 +11,15 @@ from attnlaws._models.attention.modes import Choice
 from attnlaws._models.attention.problem import AttentionProblem, decay, without_sweep
 from attnlaws._models.attention.results import Errors, FixedPoint, Minimiser, Prediction, Regime
 from attnlaws._models.attention.theory import thresholds
+from attnlaws._models.attention.theory.anisotropic import Anisotropic, matrix_side
+from attnlaws._models.attention.theory.bayes import bayes_limit
 from attnlaws._models.attention.theory.caveats import caveat
 from attnlaws._models.attention.theory.equations import COMPETING_SHARE, NOWHERE, Equations
 from attnlaws._models.attention.theory.error_split import mean_gain, predicted_split
-from attnlaws._models.attention.theory.matrix import Logits, MatrixSide
-from attnlaws._models.attention.theory.output import Floor
+from attnlaws._models.attention.theory.matrix import Logits
+from attnlaws._models.attention.theory.output import Floor, OutputSide
 from attnlaws._models.attention.theory.regimes import law_exponent, regime
-from attnlaws._models.attention.theory.solver import Solution, output_side, solve
+from attnlaws._models.attention.theory.solver import Solution, solve
 from attnlaws._models.attention.theory.spectrum import spectrum
 from attnlaws._models.attention.theory.stability import replicon
 
@@ -31,32 +33,36 @@ def observe(
     problem: AttentionProblem, solution: Solution, options: TheoryOptions, modes: int
 ) -> Prediction:
     """Return the observables of a problem's fixed point."""
-    denoiser, estimate = solution.denoiser, solution.estimate
     floor, point = (
         _floor(without_sweep(problem), options.strong_modes),
         _fixed_point(problem, solution),
     )
     errors, matrix_uncertainty = _errors(solution, floor.error)
-    above_noise = float(estimate.noisy.law.angle(np.array([denoiser.noise + 0j]))[0])
-    recovered = min(above_noise, estimate.learned.rank)
-    split = scaling = None
-    if problem.student.low_rank:
+    split = scaling = recovered = None
+    if isinstance(solution.matrix, Anisotropic):
+        predicted = solution.matrix.drawn_spectrum(solution.denoiser)
+    else:
+        predicted, estimate = spectrum(problem, solution, modes), solution.estimate
+        recovered = min(estimate.noisy.share_above(solution.denoiser.noise), estimate.learned.rank)
+    if problem.student.low_rank and recovered is not None:
         split = predicted_split(solution, recovered, errors, floor)
         if (exponent := problem.target.decay_exponent()) is not None:
-            name = regime(recovered * problem.dim, problem.dim, denoiser.noise, denoiser.shrinkage)
+            name = regime(recovered * problem.dim, problem.dim, *solution.denoiser[:2])
             scaling = Regime(regime=name, law_exponent=law_exponent(name, exponent))
     return Prediction(
         errors=errors,
         minimiser=_minimiser(problem, solution),
         matrix_error_uncertainty=matrix_uncertainty,
-        spectrum=spectrum(problem, solution, modes),
-        recovered_modes=recovered * problem.dim,
+        spectrum=predicted,
+        recovered_modes=recovered and recovered * problem.dim,
         point=point,
         caveat=caveat(problem, solution, point.replicon),
         weight_decay_used=decay(problem),
         interpolation_threshold=thresholds.interpolation(problem),
-        recovery_threshold=thresholds.recovery(problem),
+        recovery_threshold=thresholds.known_recovery(problem),
         bayes_threshold=thresholds.bayes_recovery(problem),
+        width_ratio_used=problem.student.width_ratio,
+        bayes=bayes_limit(problem, solution.output),
         split=split,
         scaling=scaling,
         matrix_error_curve=state_evolution(problem, options) if options.amp_steps else None,
@@ -65,7 +71,7 @@ def observe(
 
 @lru_cache(maxsize=64)
 def _floor(problem: AttentionProblem, choice: Choice) -> Floor:
-    return output_side(problem, MatrixSide.of(problem, choice)).floor()
+    return OutputSide(problem, matrix_side(problem, choice)).floor()
 
 
 def _errors(solution: Solution, floor: float) -> tuple[Errors, float]:
@@ -127,8 +133,8 @@ def _fixed_point(problem: AttentionProblem, solution: Solution) -> FixedPoint:
 
 def state_evolution(problem: AttentionProblem, options: TheoryOptions) -> Real:
     """Return the matrix error of undamped message passing at S = 0 and after each iteration."""
-    matrix = MatrixSide.of(problem, options.strong_modes)
-    equations = Equations(matrix, output_side(problem, matrix))
+    matrix = matrix_side(problem, options.strong_modes)
+    equations = Equations(matrix, OutputSide(problem, matrix))
     logits, variance = Logits(0 * matrix.amplitudes, 0.0, 0.0), problem.inverse_temperature**-2
     errors = [matrix.law.second_moment]
     for _ in range(options.amp_steps):

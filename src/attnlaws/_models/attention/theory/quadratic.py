@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from attnlaws._core.roots import falling_root
-from attnlaws._models.attention.problem import AttentionProblem, coordinates
+from attnlaws._models.attention.problem import AttentionProblem, load
 from attnlaws._models.attention.students.base import Denoiser, Learned
 from attnlaws._models.attention.theory.matrix import MatrixSide, penalty
 
@@ -31,12 +31,12 @@ def solve_quadratic(
 ) -> tuple[Denoiser, float]:
     """Return the denoiser and m̂ that solve, with ᾱ = kα and h the curvature,
 
-    m̂/h + m̂Σ = 2ᾱη and 2ᾱδ² = inflation·misfit. With infinite curvature m̂ = 0.
+    m̂/h + m̂Σ = cᾱη and cᾱδ² = inflation·misfit. With infinite curvature m̂ = 0.
     """
-    load = 2 * coordinates(problem.tokens) * problem.sample_ratio
+    logits = load(problem)
     weight, interpolates = penalty(problem), math.isinf(loss.curvature)
     # The inner unknown is m̂, or 1/shrinkage where m̂ = 0.
-    inner = 1.0 if interpolates else load * loss.gain * loss.curvature / 2
+    inner = 1.0 if interpolates else logits * loss.gain * loss.curvature / 2
 
     def parts(noise: float, x: float) -> tuple[Denoiser, float]:
         if interpolates:
@@ -47,7 +47,7 @@ def solve_quadratic(
         def unspent(x: float) -> float:
             denoiser, m_hat = parts(noise, x)
             spent = m_hat / loss.curvature + matrix.learn(denoiser).response
-            return math.log(load * loss.gain / max(spent, 1e-30))
+            return math.log(logits * loss.gain / max(spent, 1e-30))
 
         nonlocal inner
         inner = min(falling_root(unspent, inner, min(tolerance / 10, 1e-3)), 1e15)
@@ -57,7 +57,7 @@ def solve_quadratic(
         if not 1e-9 < noise < 1e9:  # Nothing is resolved beyond these; the bracket ends here.
             return -math.log(noise)
         error = misfit(problem, matrix, matrix.learn(settle(noise)[0]), loss.gain)
-        return math.log(max(loss.inflation * error, 1e-30) / (load * noise**2))
+        return math.log(max(loss.inflation * error, 1e-30) / (logits * noise**2))
 
-    guess = math.sqrt((matrix.law.second_moment / 2 + problem.noise / 2) / load)
+    guess = math.sqrt((matrix.law.second_moment / 2 + problem.noise / 2) / logits)
     return settle(falling_root(unexplained, guess, tolerance))

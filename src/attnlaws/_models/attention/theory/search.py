@@ -1,7 +1,7 @@
-"""Searches over fixed points: the best weight decay, and the sample ratio at which a mode appears."""
+"""Searches over fixed points: the best decay and width, and the α at which a mode appears."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -23,6 +23,49 @@ _EMERGING_MODES = 8
 _REFINE = 1 / 4
 
 
+def _test_error(problem: AttentionProblem, choice: Choice) -> float:
+    solution = solve(problem, choice, _REFINE)
+    if not solution.converged:
+        return 2.0 * problem.tokens  # More than any real error.
+    return float(solution.output.test_errors(solution.estimate.logits).mean())
+
+
+@lru_cache(maxsize=256)
+def resolve(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
+    """Replace each "optimal" setting by the value with the least predicted test error."""
+    if problem.width_ratio != "optimal":
+        return resolve_decay(problem, choice)
+
+    def with_columns(count: int) -> AttentionProblem:
+        return resolve_decay(problem.replace(width_ratio=count / problem.dim), choice)
+
+    @cache
+    def error(count: int) -> float:
+        try:
+            return _test_error(with_columns(count), choice)
+        except ArithmeticError:
+            return 2.0 * problem.tokens
+
+    def refined(best: int) -> int:
+        for factor in 2**0.5 ** np.arange(2, 7):
+            near = np.clip(np.round([best * factor, best / factor]), 1, problem.dim)
+            best = min((best, *map(int, near)), key=error)
+        return best
+
+    # There is often a sharp dip at the target's rank, and another where the width only sets λ√κ.
+    rank = max(round(problem.target.rank_fraction(problem.dim) * problem.dim), 1)
+    grid, tried = {rank, *(max(round(problem.dim * 0.5 ** (i / 2)), 1) for i in range(15))}, []
+    for count in sorted(grid, reverse=True):  # Of equal errors the widest wins: it trains best.
+        tried.append(count)
+        if count < rank and 1.5 * min(map(error, tried)) < error(count) < 2.0 * problem.tokens:
+            break
+    dips = {min(tried[max(i - 1, 0) : i + 2], key=error) for i in range(len(tried))}
+    best = min(map(refined, sorted(sorted(dips, reverse=True), key=error)[:2]), key=error)
+    if error(best) >= 2.0 * problem.tokens:
+        raise ArithmeticError("width_ratio: optimal did not converge at any width")
+    return with_columns(best)
+
+
 @lru_cache(maxsize=256)
 def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
     """Replace an "optimal" weight decay by the λ with the least predicted test error."""
@@ -30,18 +73,15 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
         return problem
 
     def error(log_decay: float) -> float:
-        solution = solve(problem.replace(weight_decay=math.exp(log_decay)), choice, _REFINE)
-        if not solution.converged:
-            return 2.0 * problem.tokens  # More than any real error.
-        return float(solution.output.test_errors(solution.estimate.logits).mean())
+        return _test_error(problem.replace(weight_decay=math.exp(log_decay)), choice)
 
     # Walk down from a decay that removes all noise, until the error has risen twice. A bracketing
     # search alone could stop on the plateau S = 0 or beyond the interpolation peak.
     beta, step = problem.inverse_temperature, math.log(10) / 2
-    start = beta**2 + 3 * beta * math.sqrt(coordinates(problem.tokens) * problem.sample_ratio)
+    start = beta**2 + 3 * beta * math.sqrt(coordinates(problem) * problem.sample_ratio)
     slides = problem.noise and strong_modes(problem, choice).count
     lowest = math.log(_SMALLEST_STRONG_DECAY if slides else _SMALLEST_DECAY)
-    grid = np.arange(math.log(start / problem.width_ratio**0.5), lowest, -step)
+    grid = np.arange(math.log(start / problem.student.width_ratio**0.5), lowest, -step)
     errors: list[float] = []
     for point in grid:
         errors.append(error(point))
@@ -61,14 +101,15 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
 
 def emergence(problem: AttentionProblem, choice: Choice) -> Real | None:
     """Return the α at which each top mode is recovered; inf for one that is not by α = 10⁴."""
-    if (strengths := problem.target.strengths(problem.dim)) is None:
+    strengths = problem.target.strengths(problem.dim)
+    if strengths is None or not problem.inputs.is_isotropic():
         return None
 
     @lru_cache
     def critical(sample_ratio: float) -> Real:
         """Return the strength s that each mode would need."""
         solution = solve(
-            resolve_decay(problem.replace(sample_ratio=sample_ratio), choice), choice, _REFINE
+            resolve(problem.replace(sample_ratio=sample_ratio), choice), choice, _REFINE
         )
         if solution.residual > 0.05:
             raise ArithmeticError(f"the theory did not converge at sample_ratio {sample_ratio:g}")

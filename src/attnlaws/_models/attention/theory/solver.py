@@ -8,16 +8,20 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.modes import Choice
-from attnlaws._models.attention.problem import AttentionProblem, coordinates
+from attnlaws._models.attention.problem import (
+    AttentionProblem,
+    load,
+    mask_of,
+    softness,
+)
 from attnlaws._models.attention.students.base import Denoiser
 from attnlaws._models.attention.theory import thresholds
+from attnlaws._models.attention.theory.anisotropic import matrix_side
 from attnlaws._models.attention.theory.equations import NOWHERE, Equations, Point
 from attnlaws._models.attention.theory.matrix import Estimate, MatrixSide, penalty
-from attnlaws._models.attention.theory.nodes import gaussian_nodes, strong_nodes
-from attnlaws._models.attention.theory.output import OutputSide
+from attnlaws._models.attention.theory.output import BLOCKS, OutputSide
 from attnlaws._models.attention.theory.quadratic import Quadratic, misfit, solve_quadratic
 
-_BLOCKS = 4
 _TOLERANCE = 1e-6
 _RESTARTS = 8
 _HOPELESS = 0.5
@@ -48,37 +52,23 @@ class Solution:
     exact: bool = False
 
 
-def output_side(
-    problem: AttentionProblem, matrix: MatrixSide, refine: float = 1, blocks: int = _BLOCKS
-) -> OutputSide:
-    """Return the output side. Long sequences get fewer nodes, as each averages over more logits."""
-    k, count = coordinates(problem.tokens), matrix.modes.count
-    size = max(int(refine * (4096 if k <= 5 else 2048 if k <= 9 else 1024)), 256)
-    if not count:
-        return OutputSide(problem, matrix, gaussian_nodes(k, blocks, size))
-    # Whitening needs more distinct nodes than there are modes or coordinates.
-    size = max(size * (2 if k > 2 else 4), 16 << max(count, k).bit_length())
-    faint = matrix.rest_power + problem.noise / 2 < 0.05 * matrix.law.second_moment
-    return OutputSide(problem, matrix, strong_nodes(problem.tokens, count, blocks, size, faint))
-
-
 def solve(problem: AttentionProblem, choice: Choice, refine: float = 1) -> Solution:
     """Find the fixed point from no starting guess. `refine`, a power of 2, multiplies the nodes."""
-    matrix = MatrixSide.of(problem, choice)
-    output = output_side(problem, matrix, refine)
+    matrix = matrix_side(problem, choice)
+    output = OutputSide(problem, matrix, refine)
     if penalty(problem) == 0:
         exact = _interpolating(problem, matrix, output)
         if exact is not None:
             return exact
     rough, jacobian = _locate(
-        problem, Equations(matrix, output_side(problem, matrix, 1 / 8, blocks=1))
+        problem, Equations(matrix, OutputSide(problem, matrix, 1 / 8, blocks=1))
     )
     equations = Equations(matrix, output)
     tolerance = _tolerance(problem, rough.x)
     if rough.size > _HOPELESS:  # More nodes would only take longer to say so.
         return _solution(equations, equations.at(rough.x), jacobian)
     if matrix.modes.count:  # A step in between spares Jacobians of many unknowns on all the nodes.
-        middle = Equations(matrix, output_side(problem, matrix, refine / 2, blocks=1))
+        middle = Equations(matrix, OutputSide(problem, matrix, refine / 2, blocks=1))
         rough, jacobian = middle.newton(rough.x, 1e-4, None)
     point, jacobian = equations.newton(rough.x, tolerance, jacobian)
     if not equations.close(point, 1e-3):  # Too few nodes can hide the solution altogether.
@@ -94,10 +84,10 @@ def follow(
     problem: AttentionProblem, choice: Choice, guess: Real, jacobian: Real | None
 ) -> Solution | None:
     """Find the fixed point from a guess, and a Jacobian if one is known; None if it is missed."""
-    matrix = MatrixSide.of(problem, choice)
+    matrix = matrix_side(problem, choice)
     if penalty(problem) == 0:
         return None
-    equations = Equations(matrix, output_side(problem, matrix))
+    equations = Equations(matrix, OutputSide(problem, matrix))
     tolerance = _tolerance(problem, guess)
     point, jacobian = equations.newton(guess, tolerance, jacobian)
     exact = point.size <= tolerance and not equations.output.unfinished
@@ -112,7 +102,7 @@ def _tolerance(problem: AttentionProblem, x: Real) -> float:
 def _solution(equations: Equations, point: Point, jacobian: Real) -> Solution:
     matrix, output = equations.matrix, equations.output
     images = np.array([equations.image(block, point.estimate.logits) for block in point.feedback.T])
-    scatter = float(np.linalg.norm(images.std(axis=0, ddof=1) / point.units)) / _BLOCKS**0.5
+    scatter = float(np.linalg.norm(images.std(axis=0, ddof=1) / point.units)) / BLOCKS**0.5
     shifts = -np.linalg.lstsq(jacobian, (images - point.x).T)[0].T
     # Where a node changes minimum the map jumps, and the residual cannot fall below the jump.
     # That is harmless while it is smaller than the quadrature's own error.
@@ -134,9 +124,12 @@ def _solution(equations: Equations, point: Point, jacobian: Real) -> Solution:
 def _locate(problem: AttentionProblem, equations: Equations) -> tuple[Point, Real]:
     """Start Newton's method from a quadratic loss; if it fails, fit that loss better and retry."""
     beta, beta_0 = problem.inverse_temperature, problem.target_inverse_temperature
-    load = 2 * coordinates(problem.tokens) * problem.sample_ratio
+    logits = load(problem)
     saturation = math.sqrt(1 + beta_0**2 * equations.output.label_variance)
-    loss = Quadratic(2 * beta**2 / (problem.tokens**2 * saturation), beta_0 / beta)
+    lengths = np.array(mask_of(problem).lengths(problem.tokens))
+    # A logit in a row of L has the curvature 2/L².
+    squared = np.sum(lengths - 1) / softness(problem)
+    loss = Quadratic(2 * beta**2 / (round(squared, 9) * saturation), beta_0 / beta)
     attempts, ratios = [], np.zeros(equations.matrix.modes.group_count)
     for _ in range(_RESTARTS):
         denoiser, m_hat = solve_quadratic(problem, equations.matrix, loss, 0.2)
@@ -149,9 +142,9 @@ def _locate(problem: AttentionProblem, equations: Equations) -> tuple[Point, Rea
         ratios = ratios + 0.7 * np.clip(point.residual[3:], -1, 1) * (
             point.residual[0] < NOWHERE / 2
         )
-        slack = max(load - sigma_hat * point.variance, 1e-3 * load)
+        slack = max(logits - sigma_hat * point.variance, 1e-3 * logits)
         error = misfit(problem, equations.matrix, point.estimate.learned, loss.gain)
-        fitted = np.array([sigma_hat / slack, m_hat / sigma_hat, load * q_hat / m_hat**2 / error])
+        fitted = np.array([sigma_hat / slack, m_hat / sigma_hat, logits * q_hat / m_hat**2 / error])
         loss = Quadratic(*np.array(loss) * np.clip(fitted / loss, 0.1, 10) ** 0.7)
     return min(attempts, key=lambda attempt: attempt[0].size)
 
@@ -170,10 +163,10 @@ def _interpolating(
     elif problem.sample_ratio <= thresholds.interpolation(problem):
         denoiser, _ = solve_quadratic(problem, matrix, Quadratic(math.inf, gain), 1e-11)
         learned = matrix.learn(denoiser)
-        load = 2 * coordinates(problem.tokens) * problem.sample_ratio
+        logits = load(problem)
         error = misfit(problem, matrix, learned, gain)
         residual = math.hypot(
-            learned.response / (load * gain) - 1, error / (load * denoiser.noise**2) - 1
+            learned.response / (logits * gain) - 1, error / (logits * denoiser.noise**2) - 1
         )
     else:
         return None
@@ -181,7 +174,7 @@ def _interpolating(
     finite = matrix.distance(learned, gain) < 1e8 * gain**2 * output.label_variance
     converged = residual <= _TOLERANCE and finite
     estimate = matrix.estimate(denoiser, np.ones(matrix.modes.group_count))
-    blocks = [estimate] * _BLOCKS
+    blocks = [estimate] * BLOCKS
     return Solution(
         matrix, output, denoiser, estimate, math.inf, residual, converged, blocks, exact=exact
     )

@@ -21,17 +21,19 @@ def quotient_moment(student: Student, noisy: Deformed, denoiser: Denoiser, power
     if cut > zero and power > 1 and near.density[0] > 0:
         return math.inf  # f jumps inside the spectrum.
     order = np.argsort(x := np.append(x, near.x))
+    order = order[x[order] >= 0] if noisy.sides > 1 else order
     x, mass = x[order], np.append(mass, near.mass_above)[order]
     centres, cells = (x[1:] + x[:-1]) / 2, -np.diff(mass)
     kept = centres > cut
-    quotients = (centres[kept, None] - zero) / (centres[kept, None] - centres[~kept])
-    return float(
-        slope**power * (cells[kept].sum() ** 2 + 2 * cells[kept] @ quotients**power @ cells[~kept])
-    )
+    x, f, top, total = centres[kept, None], centres[kept, None] - zero, cells[kept], 0.0
+    for sign in (1, -1)[: noisy.sides]:  # Singular values also meet the others' mirror images.
+        within = top.sum() ** 2 if sign > 0 else top @ ((f + f.T) / (x + x.T)) ** power @ top
+        total += within + 2 * top @ (f / (x - sign * centres[~kept])) ** power @ cells[~kept]
+    return float(slope**power * total / noisy.sides)
 
 
 def replicon(problem: AttentionProblem, solution: Solution, jumps: bool) -> float | None:
-    """Return 2α·E‖∂g/∂z‖²·∬((f(x) − f(y))/(x − y))² dμ dμ/m̂². Exact recovery has none."""
+    """Return cα·E‖∂g/∂z‖²·∬((f(x) − f(y))/(x − y))² dμ dμ/m̂². Exact recovery has none."""
     learned = solution.estimate.learned
     if solution.exact:
         return None
@@ -40,8 +42,9 @@ def replicon(problem: AttentionProblem, solution: Solution, jumps: bool) -> floa
     if not learned.response:
         return 0.0
     if math.isinf(solution.variance):  # Each fitted logit is held in place.
-        stiffness = float(coordinates(problem.tokens))
+        stiffness = float(coordinates(problem))
     else:
         stiffness = solution.output.stiffness(solution.variance)
-    squares = quotient_moment(problem.student, solution.estimate.noisy, solution.denoiser, 2)
-    return 2 * problem.sample_ratio * stiffness * squares / learned.response**2
+    squares = quotient_moment(problem.student, solution.estimate.noisy, solution.estimate.acting, 2)
+    samples = problem.student.copies * problem.sample_ratio
+    return samples * stiffness * squares / learned.response**2

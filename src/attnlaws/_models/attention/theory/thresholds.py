@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from attnlaws._models.attention.problem import AttentionProblem, coordinates, without_sweep
-from attnlaws._models.attention.theory.matrix import MatrixSide
+from attnlaws._models.attention.theory.anisotropic import matrix_side
 
 
 def interpolation(problem: AttentionProblem) -> float:
@@ -13,17 +13,25 @@ def interpolation(problem: AttentionProblem) -> float:
 
 @lru_cache(maxsize=64)
 def _interpolation(problem: AttentionProblem) -> float:
-    law, rank = MatrixSide.of(problem).law, problem.target.rank_fraction(problem.dim)
-    return problem.student.interpolation(law, rank, problem.noise) / coordinates(problem.tokens)
+    law, rank = matrix_side(problem).law, problem.target.rank_fraction(problem.dim)
+    return problem.student.interpolation(law, rank, problem.noise) / coordinates(problem)
 
 
 def recovery(problem: AttentionProblem) -> float:
-    """Return the α above which noise-free labels give S₀ exactly; inf if the student is too narrow."""
+    """Return the α above which noise-free labels give S₀ exactly; inf if the student is too narrow.
+
+    This holds only for isotropic inputs, as the penalty otherwise favours some directions.
+    """
     rank = problem.target.rank_fraction(problem.dim)
-    return problem.student.recovery(rank) / coordinates(problem.tokens)
+    return problem.student.recovery(rank) / coordinates(problem)
 
 
 def bayes_recovery(problem: AttentionProblem) -> float:
     """Return the α above which noise-free labels determine S₀ for any method that knows its rank."""
     rank = problem.target.rank_fraction(problem.dim)
-    return (rank - rank**2 / 2) / coordinates(problem.tokens)
+    return (2 * rank - rank**2) / (problem.student.copies * coordinates(problem))
+
+
+def known_recovery(problem: AttentionProblem) -> float | None:
+    """Return `recovery` where it holds."""
+    return recovery(problem) if problem.inputs.is_isotropic() else None

@@ -8,6 +8,7 @@ import torch
 
 from attnlaws._models.attention.softmax import softmax_loss
 from attnlaws._models.attention.students.base import State
+from attnlaws._models.attention.training.loss import SampleLoss
 from attnlaws._models.attention.training.objective import ALGEBRA, Objective
 
 
@@ -17,6 +18,7 @@ def amp(objective: Objective, damping: float) -> Iterator[State]:
     The work on single samples is in units of βh, as `SoftmaxLoss` expects, and starts at Σβ² = 1.
     """
     data, dim, beta = objective.loss, objective.student.dim, objective.student.beta
+    assert isinstance(data, SampleLoss)
     loss = softmax_loss(data.length)
     to_coordinates = np.linalg.pinv(loss.contrast)
     stacked = [c.labels if c.gram is None else torch.cat([c.labels, c.gram]) for c in data.chunks]

@@ -14,7 +14,7 @@ from torch import Tensor
 from attnlaws._models.attention.data import Stream, generator
 from attnlaws._models.attention.students.base import State
 from attnlaws._models.attention.students.factorized import Factorized
-from attnlaws._models.attention.training.loss import Evaluation
+from attnlaws._models.attention.training.loss import Evaluation, SampleLoss
 from attnlaws._models.attention.training.objective import ALGEBRA, Map, Objective, Surface
 
 #: Yields the states that a solver visits on a surface, from a start.
@@ -42,14 +42,16 @@ class Growth:
     def __init__(
         self, objective: Objective, student: Factorized, solver: Solver, patience: int
     ) -> None:
+        assert isinstance(objective.loss, SampleLoss)
         self.objective, self.student, self.solver = objective, student, solver
+        self._loss = objective.loss
         self._slack: tuple[Tensor, Tensor] | None = None
         self._strength, self._patience = student.strength(objective.decay), patience
 
     def __call__(self, variable: Tensor) -> tuple[Thin, Tensor]:
         """Evaluate at W, and return the gradient in it too."""
         student, factor = self.student, variable * self.student.unit**0.5
-        found, weight = self.objective.loss.at_factor(factor), self._strength * student.dim
+        found, weight = self._loss.at_factor(factor), self._strength * student.dim
         gradient = found.gradient.add(factor, alpha=2 * weight).mul_(student.unit**0.5)
         value = found.loss + weight * float(factor.square().sum(dtype=torch.float64))
         scale = self.objective.noise(found) + self._strength
@@ -80,7 +82,7 @@ class Growth:
     def states(self, seed: int, tolerance: float) -> Iterator[State | Thin]:
         """Yield a thin state for each evaluation, and a full one whenever the columns are revised."""
         objective, dim = self.objective, self.student.dim
-        length, like = objective.loss.length, objective.loss.chunks[0].basis
+        length, like = self._loss.length, self._loss.like
         # A thin evaluation takes T products each way, and a full one T − 1.
         variable, most = like.new_zeros((dim, 0)), int(0.8 * dim * (length - 1) / length)
         if dim >= _SCOUTING_DIM:
@@ -96,9 +98,9 @@ class Growth:
                     if step >= steps * self._patience or self._residual(thin) < goal:
                         break
                 variable = thin.variable
-                state = objective.state(thin.matrix, objective.loss.in_matrix(thin.found))
+                state = objective.state(thin.matrix, self._loss.in_matrix(thin.found))
             else:
-                state = objective.at_zero()
+                state = objective.state(like.new_zeros((dim, dim)), self._loss.at_zero())
             yield state
             variable = self._revised(variable, state, most)
             if variable.shape[1] > most:

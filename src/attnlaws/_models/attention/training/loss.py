@@ -1,4 +1,4 @@
-"""The training loss as a function of S, with a hand-written gradient.
+"""The training loss of the paper's head on all samples, with a hand-written gradient.
 
 A row's softmax needs only the contrasts h_ab − h_aT for b < T, so only the T − 1 products
 S(x_b − x_T) are formed, and the gradient takes T − 1 more. For S = UUᵀ with few columns, the T
@@ -6,7 +6,7 @@ products Uᵀx are cheaper still.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -31,10 +31,19 @@ class Evaluation(NamedTuple):
     """The summed loss and its derivatives at one S."""
 
     loss: float
-    gradient: Tensor  # in S, and then symmetric, or in its factor
+    gradient: Tensor  # in S, or in its factor
     #: Σ over samples of the squared gradient in the contrasts. It sets the gradient's natural size.
     roughness: float
     slopes: list[Tensor]  # half the gradient in each chunk's contrasts
+
+
+class DataLoss(Protocol):
+    """The summed loss of `count` samples. Tensors that meet it must be `like` its own."""
+
+    count: int
+    like: Tensor
+
+    def __call__(self, matrix: Tensor) -> Evaluation: ...
 
 
 class SampleLoss:
@@ -44,6 +53,7 @@ class SampleLoss:
         tokens = torch.from_numpy(data.tokens).to(device)
         labels = torch.from_numpy(data.labels).to(device)
         self.length, count, self.dim = tokens.shape
+        self.count, self.like = count, tokens
         self.scale = problem.inverse_temperature / self.dim**0.5
         size = max(_CPU_CHUNK_VALUES // self.dim, _LEAST_CHUNK_TOKENS) // self.length
         pieces = -(-count // (size if device.type == "cpu" else 2**16))
@@ -95,7 +105,7 @@ class SampleLoss:
         for chunk in self.chunks:
             parts.append(self._score(chunk, self.contrasts(chunk, scaled)))
             self.pull_back(chunk, parts[-1][1], total)
-        return _summed(parts, (total + total.T).mul_(self.scale))
+        return summed(parts, (total + total.T).mul_(self.scale))
 
     def at_factor(self, factor: Tensor) -> Evaluation:
         """Evaluate at S = UUᵀ, with the gradient in U."""
@@ -114,7 +124,7 @@ class SampleLoss:
             for tokens, pull in zip(chunk.basis, pulls, strict=True):
                 total += product(tokens, pull.T)
             total.addcmul_(scaled.T, (slopes * self._trace_sign).sum(), value=-2)
-        return _summed(parts, total.mul_(2 * self.scale**0.5))
+        return summed(parts, total.mul_(2 * self.scale**0.5))
 
     def in_matrix(self, thin: Evaluation) -> Evaluation:
         """Turn a result of `at_factor` into that for S, at half the cost of evaluating there."""
@@ -127,14 +137,15 @@ class SampleLoss:
         """Evaluate at S = 0, where no product is needed forwards."""
         blank = (torch.zeros_like(chunk.labels[:, :-1]) for chunk in self.chunks)
         parts = [self._score(*pair) for pair in zip(self.chunks, blank, strict=True)]
-        return self.in_matrix(_summed(parts, self._buffer))
+        return self.in_matrix(summed(parts, self._buffer))
 
     def _score(self, chunk: Chunk, contrasts: Tensor) -> tuple[float, Tensor]:
         losses, slopes = self._compare(chunk, contrasts)
         return float(losses.sum(dtype=torch.float64)), slopes
 
 
-def _summed(parts: list[tuple[float, Tensor]], gradient: Tensor) -> Evaluation:
+def summed(parts: list[tuple[float, Tensor]], gradient: Tensor) -> Evaluation:
+    """Join the loss and the slopes of each chunk."""
     losses, slopes = zip(*parts, strict=True)
     roughness = sum(float(torch.linalg.vector_norm(part)) ** 2 for part in slopes)
     return Evaluation(sum(losses), gradient, 4 * roughness, list(slopes))

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from attnlaws._models.attention.data import Stream, generator
-from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay
+from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay, softness
 from attnlaws._models.attention.students.base import Algebra, State
-from attnlaws._models.attention.training.loss import Evaluation, SampleLoss
+from attnlaws._models.attention.training.loss import DataLoss, Evaluation
 from attnlaws._models.attention.training.products import product
 
 ALGEBRA = Algebra(
@@ -43,32 +43,31 @@ class Surface(Protocol[Visited]):
 class Objective:
     """The summed loss of a training set plus the student's penalty."""
 
-    def __init__(self, problem: AttentionProblem, loss: SampleLoss) -> None:
+    def __init__(self, problem: AttentionProblem, loss: DataLoss) -> None:
         self.loss, self.student, self.decay = loss, problem.student, decay(problem)
         #: About how fast Γ changes with S: the value at uniform attention, less some saturation.
         #: Along the gradient it is larger with few samples, as those are the samples' own directions.
-        rows = 2 * (1 - 1 / problem.tokens) * 0.7 * self.student.beta**2
+        rows = self.student.copies * softness(problem) * 0.7 * self.student.beta**2
         self.curvature = rows * problem.sample_ratio
-        self.steepest = self.curvature + rows / (2 * coordinates(problem.tokens))
+        self.steepest = self.curvature + rows / (2 * coordinates(problem))
 
     def start(self, seed: int) -> Tensor:
         """Return the variable that training starts from."""
         drawn = self.student.start(generator(seed, Stream.START))
-        return torch.from_numpy(drawn).to(self.loss.chunks[0].basis)
+        return torch.from_numpy(drawn).to(self.loss.like)
 
     def at_matrix(self, matrix: Tensor) -> State:
         """Evaluate at S."""
         return self.state(matrix, self.loss(matrix))
 
-    def at_zero(self) -> State:
-        """Evaluate at S = 0."""
-        found = self.loss.at_zero()
-        return self.state(torch.zeros_like(found.gradient), found)
+    def bare(self, matrix: Tensor, found: Evaluation, share: float = 1.0) -> State:
+        """Return the state without its penalty, from the loss of a share of the samples."""
+        slope = found.gradient.div_(self.student.dim * share)
+        return State(matrix, found.loss / share, slope, self.noise(found) / share**0.5)
 
     def state(self, matrix: Tensor, found: Evaluation) -> State:
         """Add the penalty to the loss at S."""
-        bare = State(matrix, found.loss, found.gradient.div_(self.student.dim), self.noise(found))
-        return self.student.penalise(bare, self.decay)
+        return self.student.penalise(self.bare(matrix, found), self.decay)
 
     def noise(self, found: Evaluation) -> float:
         """Return the size that Γ has from sampling noise."""
@@ -79,8 +78,9 @@ class Objective:
 
     def __call__(self, variable: Tensor) -> tuple[State, Tensor]:
         """Evaluate at the student's variable, and return the gradient in that variable too."""
-        state = self.at_matrix(self.student.matrix(variable, ALGEBRA))
-        return state, self.student.gradient(variable, state.slope, ALGEBRA)
+        matrix = self.student.matrix(variable, ALGEBRA)
+        bare = self.bare(matrix, self.loss(matrix))
+        return self.student.descend(variable, bare, self.decay, ALGEBRA)
 
     def stationarity(self, state: State) -> tuple[float, int]:
         """Return how far one projected gradient step moves βS, and the rank after that step."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -12,7 +12,7 @@ import torch
 from attnlaws._core.arrays import Real
 from attnlaws._core.machine import machine_cores
 from attnlaws._models.attention.methods import Training
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.problem import AttentionProblem, is_papers_head
 from attnlaws._models.attention.results import Data, Descent, Trained
 from attnlaws._models.attention.students.base import State
 from attnlaws._models.attention.students.factorized import Factorized
@@ -22,6 +22,9 @@ from attnlaws._models.attention.training.growth import Growth, Solver, Thin
 from attnlaws._models.attention.training.lbfgs import lbfgs
 from attnlaws._models.attention.training.loss import SampleLoss
 from attnlaws._models.attention.training.objective import Objective
+from attnlaws._models.attention.training.scheduled import Estimated, scheduled
+from attnlaws._models.attention.training.sequences import SequenceLoss
+from attnlaws._models.attention.training.snapshots import Album
 from attnlaws._models.base import Progress
 
 # A run that gains nothing for this many steps is given up, and reported as not converged.
@@ -61,20 +64,47 @@ def _within_quota() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def iterate(objective: Objective, seed: int, training: Training) -> Iterator[State | Thin]:
+def objective_for(problem: AttentionProblem, data: Data, training: Training) -> Objective:
+    """Return the objective on the faster of the two losses that can serve. This consumes `data`."""
+    kind = SampleLoss if is_papers_head(problem) and not training.scheduled else SequenceLoss
+    return Objective(problem, kind(problem, data, select_device(training.device)))
+
+
+def iterate(
+    objective: Objective, seed: int, training: Training
+) -> Iterator[State | Thin | Estimated]:
     """Return the states that the chosen solver visits."""
+    if training.scheduled:
+        return scheduled(objective, seed, training)
     if training.solver == "amp":
         return amp(objective, training.damping)
     solver: Solver = lbfgs
     patience, student = 1, objective.student
     if training.solver == "adam":
         solver, patience = partial(adam, rate=training.learning_rate), 5
-        work = sum(chunk.basis.numel() for chunk in objective.loss.chunks) * student.dim
-        if work < _COSTLY or training.max_steps < Training().max_steps:
+        # Who limits the steps or asks for snapshots wants to see the way from a random start.
+        watched = training.snapshots or training.max_steps < Training().max_steps
+        if watched or objective.loss.like.numel() * student.dim < _COSTLY:
             return solver(objective, objective.start(seed))
-    if isinstance(student, Factorized):
+    if isinstance(student, Factorized) and isinstance(objective.loss, SampleLoss):
         return Growth(objective, student, solver, patience).states(seed, training.tolerance)
     return solver(objective, objective.start(seed))
+
+
+def _distance_from(
+    problem: AttentionProblem, target: Real, like: torch.Tensor
+) -> Callable[[torch.Tensor], float]:
+    """Return the matrix error as a function of S."""
+    truth = torch.from_numpy(target).to(like)
+    if (covariance := problem.inputs.covariance(problem.dim)) is None:
+        return lambda matrix: float(torch.dist(matrix, truth)) ** 2 / problem.dim
+    weights = torch.tensor(covariance).to(like)
+
+    def whitened(matrix: torch.Tensor) -> float:
+        miss = matrix - truth
+        return float(torch.sum((weights @ miss) * (miss @ weights))) / problem.dim
+
+    return whitened
 
 
 def train(
@@ -84,28 +114,35 @@ def train(
     seed: int,
     training: Training,
     progress: Progress | None = None,
+    given: Real | None = None,
 ) -> Trained:
     """Minimise the objective. This consumes `data`; `target` serves only to log the matrix error.
 
-    `progress` is called whenever stationarity is tested.
+    `progress` is called whenever stationarity is tested. A `given` matrix is tested in place of all
+    training.
     """
-    device, started = select_device(training.device), time.perf_counter()
+    started, album = time.perf_counter(), training.snapshots and Album(training.snapshots)
     with torch.inference_mode(), flushed_denormals(), _within_quota():
-        objective = Objective(problem, SampleLoss(problem, data, device))
-        truth = torch.from_numpy(target).to(device, torch.float32)
-        curve, next_test, best, last_gain = [], 0, math.inf, 0
-        residual, tested = math.inf, None
-        for step, state in enumerate(iterate(objective, seed, training)):
+        objective = objective_for(problem, data, training)
+        like, patience = objective.loss.like, math.inf if training.scheduled else _PATIENCE
+        states = iterate(objective, seed, training)
+        if given is not None:
+            states = iter([objective.at_matrix(torch.from_numpy(given).to(like))])
+        distance, curve = _distance_from(problem, target, like), []
+        next_test, best, last_gain, residual, tested = 0, math.inf, 0, math.inf, None
+        for step, state in enumerate(states):
             if not math.isfinite(state.value):
-                raise FloatingPointError(f"{training.solver} diverged at step {step}")
-            distance = float(torch.dist(state.matrix, truth)) ** 2
-            curve.append((state.value / problem.dim**2, distance / problem.dim))
+                advice = "; lower its learning_rate" * training.scheduled
+                raise FloatingPointError(f"{training.solver} diverged at step {step}{advice}")
+            curve.append((state.value / problem.dim**2, distance(state.matrix)))
             if state.value < best * (1 - 1e-7):
                 best, last_gain = state.value, step
-            if step >= min(training.max_steps, last_gain + _PATIENCE):
+            if step >= min(training.max_steps, last_gain + patience):
                 break
-            if isinstance(state, Thin):
-                next_test = step  # The next full state ends a round.
+            if album:
+                album.offer(step, state.matrix)
+            if not isinstance(state, State):
+                next_test = step  # Only a full state can be tested, and the next one is.
                 if progress:
                     progress(step, residual, training.tolerance)
             elif step >= next_test:
@@ -117,11 +154,13 @@ def train(
                 # A test costs an eigendecomposition, so space them out while far from the end.
                 far = math.log(residual / training.tolerance)
                 next_test = step + 2 + int(min(far, 3) * (1 + step / 25))
-        if isinstance(state, Thin):
+        if not isinstance(state, State):
             state = objective.at_matrix(state.matrix)
+            curve[-1] = state.value / problem.dim**2, curve[-1][1]
         if state is not tested:
             residual, rank = objective.stationarity(state)
     losses, distances = np.array(curve).T
+    steps, matrices = album.close(step, state.matrix) if album else (None, None)
     descent = Descent(
         converged=residual <= training.tolerance,
         residual=residual,
@@ -130,6 +169,10 @@ def train(
         train_loss_curve=losses,
         matrix_error_curve=distances,
         weight_decay_used=objective.decay,
-        device=device.type,
+        width_ratio_used=objective.student.width_ratio,
+        device=like.device.type,
+        budgeted=training.budgeted or None,
+        snapshot_step=steps,
     )
-    return Trained(matrix=state.matrix.cpu().numpy(), rank=rank, descent=descent)
+    matrix = state.matrix.cpu().numpy()
+    return Trained(matrix=matrix, rank=rank, descent=descent, matrix_snapshots=matrices)

@@ -1,0 +1,89 @@
+"""Tokens drawn uniformly from the user's own table of vectors."""
+
+import hashlib
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import model_validator
+
+from attnlaws._core.arrays import Real
+from attnlaws._models.attention.inputs.base import Correlated
+from attnlaws._readers.vectors import read_vectors
+
+_ROWS_PER_DIM = 10
+#: The variance of ‖x‖²/E‖x‖², beyond that of Gaussian tokens, from which the theory is marked.
+_UNEVEN = 0.05
+
+
+def _load(path: str) -> tuple[Real, str]:
+    """Return a file's rows less their mean, and a hash of its values."""
+    file = Path(path).expanduser()
+    status = file.stat() if file.is_file() else None
+    return _read(file.absolute(), status and (status.st_size, status.st_ctime_ns, status.st_ino))
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path, version: object) -> tuple[Real, str]:
+    rows = read_vectors(path)
+    if (rows == rows[0]).all():
+        raise ValueError(f"{path} needs at least two different token vectors")
+    content = hashlib.sha256(rows.data).hexdigest()[:20]
+    return rows - rows.mean(axis=0, dtype=float).astype(np.float32), content
+
+
+class TokenTable(Correlated):
+    """The rows of a file, less their mean. `shape` and `content` are read from it."""
+
+    kind: Literal["table"]
+    path: str
+    shape: tuple[int, int]
+    content: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _identify(cls, given: Any) -> Any:
+        """Stored settings name their content, and so open without the file."""
+        if not isinstance(given, dict) or "content" in given:
+            return given
+        if not isinstance(given.get("path"), str | os.PathLike):
+            raise ValueError("a table needs the path of its file")
+        rows, content = _load(path := os.fspath(given["path"]))
+        return given | {"path": path, "shape": rows.shape, "content": content}
+
+    def _rows(self) -> Real:
+        rows, content = _load(self.path)
+        if content != self.content:
+            raise ValueError(f"{self.path} has changed since this problem was set up")
+        return rows
+
+    def _covariance(self, dim: int) -> Real:
+        rows = self._rows().astype(float)
+        return np.asarray(rows.T @ rows / len(rows))
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Real:
+        return np.asarray(self._rows()[(rng.random(shape[:2]) * self.shape[0]).astype(int)])
+
+    def check(self, dim: int) -> None:
+        super().check(dim)
+        if (size := self.shape[1]) != dim:
+            raise ValueError(f"{self.path} has vectors of {size} values, but dim is {dim}")
+
+    def caveats(self, dim: int, self_logit: bool) -> list[str]:
+        rows, covariance, reasons = self._rows(), self.covariance(dim), []
+        if (distinct := np.unique(rows @ np.cos(np.arange(dim))).size) < _ROWS_PER_DIM * dim:
+            reasons.append(
+                f"{distinct:,} different tokens are too few to pass as Gaussian, "
+                f"which needs about {_ROWS_PER_DIM}d"
+            )
+        spread = np.vecdot(rows, rows).var(dtype=float) - 2 * np.sum(covariance**2)
+        if spread > _UNEVEN * self.power(dim) ** 2:
+            reasons.append("the tokens' lengths vary far more than Gaussian ones do")
+        if self_logit:
+            reasons.append(
+                "a self logit depends on more of a table than its covariance, which can move the "
+                "errors by 10% or more; mask: strict has none"
+            )
+        return reasons

@@ -1,0 +1,69 @@
+"""Reads a table with one vector in each row."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attnlaws._readers.embeddings import TENSOR_FILES, read_arrays
+from attnlaws._readers.errors import InputError, check_size, parsing
+
+MAX_BYTES = 10**9
+
+
+def read_vectors(path: Path) -> np.ndarray:
+    """Return the only matrix in a NumPy, safetensors or PyTorch file, or a sheet's numbers."""
+    with parsing(path, "a table of vectors"):
+        check_size(path, path.stat().st_size, MAX_BYTES)
+    binary = path.suffix.lower() in (".npy", ".npz", *TENSOR_FILES)
+    rows = _only_matrix(path) if binary else _sheet(path)
+    if rows.dtype.kind not in "iuf" or not rows.size:
+        raise InputError(f"{path} holds no real numbers")
+    with np.errstate(over="ignore"):
+        rows = np.ascontiguousarray(rows, np.float32)
+    if (bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))).size:
+        raise InputError(f"{path}: vector {bad[0] + 1} has a value that is NaN or infinite")
+    return rows
+
+
+def _only_matrix(path: Path) -> np.ndarray:
+    arrays = read_arrays(path)
+    if len(matrices := [array for array in arrays.values() if array.ndim == 2]) != 1:
+        shapes = {name or "its array": array.shape for name, array in list(arrays.items())[:6]}
+        raise InputError(f"{path} should hold one array of shape (tokens, d), but has {shapes}")
+    return matrices[0]
+
+
+def _number(cell: Any) -> float | None:
+    try:
+        return float(str(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def _sheet(path: Path) -> np.ndarray:
+    """Titles and a header are passed over. After the first vector, every row must be one."""
+    from attnlaws._readers.sheets import readings
+
+    if len(sheets := [rows for _, rows in readings(path, ()) if rows]) != 1:
+        raise InputError(f"{path} should hold one table, but has {len(sheets)}")
+    vectors: list[list[float | None]] = []
+    for place, cells in sheets[0]:
+        while cells[-1] in (None, ""):
+            cells.pop()
+        numbers = [*map(_number, str(cells[0]).split() if len(cells) == 1 else cells)]
+        words = len(numbers) < 2 or 2 * numbers.count(None) > len(numbers)
+        if not vectors and (words or numbers == [*range(len(numbers))]):
+            continue
+        if numbers[0] is None and not vectors:
+            raise InputError(
+                f"{path}, {place} starts with no number; leave out any column of names"
+            )
+        if None in numbers:
+            raise InputError(f"{path}, {place}: column {numbers.index(None) + 1} is no number")
+        if vectors and len(numbers) != len(vectors[0]):
+            raise InputError(f"{path}, {place} has {len(numbers)} values, not {len(vectors[0])}")
+        vectors.append(numbers)
+    if not vectors:
+        raise InputError(f"{path} has no row of numbers")
+    return np.array(vectors)
