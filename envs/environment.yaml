@@ -12,6 +12,7 @@ dependencies:
   - netcdf4>=1.7
   - xarray>=2025.1
   - matplotlib-base>=3.9
+  - pillow>=10
   - pydantic>=2.10
   - pyyaml>=6.0
   - charset-normalizer>=3.4

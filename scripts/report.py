@@ -1,11 +1,8 @@
 """Write the report on this config's studies."""
 
-from pathlib import Path
-
 from attnlaws._report.page import write_page
 from attnlaws._schedule import jobs
 
 with jobs.job(snakemake) as job:
-    folders = [job.store.study(name) for name in snakemake.params.studies]
-    write_page(folders, Path(snakemake.output[0]))
+    write_page(job.store, snakemake.params.studies)
     job.vouch(snakemake.params.identity)

@@ -1,4 +1,7 @@
 import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +24,30 @@ def needs_hub():
             pytest.skip(f"{model} cannot be downloaded here: {type(error).__name__}")
 
     return check
+
+
+@pytest.fixture
+def shots(tmp_path):
+    """Set ATTNLAWS_SCREENSHOTS to a folder to keep what a browser saw."""
+    return Path(os.environ.get("ATTNLAWS_SCREENSHOTS", tmp_path))
+
+
+@pytest.fixture
+def browser():
+    """Return a context with a page that can reach only one address."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    @contextmanager
+    def page_at(address, width=1400):
+        with sync_playwright() as playwright:
+            launched = playwright.chromium.launch(executable_path=chromium)
+            page = launched.new_page(viewport={"width": width, "height": 900})
+            page.set_default_timeout(60_000)
+            allowed = (address, "blob:", "data:")
+            page.route(lambda url: not url.startswith(allowed), lambda route: route.abort())
+            yield page
+            launched.close()
+
+    return page_at

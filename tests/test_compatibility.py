@@ -24,6 +24,7 @@ SIGNATURES = {
     "analyze_checkpoint": "(path_or_model_id)",
     "analyze_embeddings": "(array, mask=None, labels=None)",
     "load": "(path)",
+    "plot": "(result, figure=None, *, x=None, y=None, by=None)",
     "draw": "(problem, seed=0)",
     "measure": "(problem, matrix, seed=0)",
 }

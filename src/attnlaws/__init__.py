@@ -16,6 +16,7 @@ from attnlaws._api import (
 from attnlaws._core.bundle import SNAKEFILE
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.pooling.problem import PoolingProblem
+from attnlaws._plot import plot
 from attnlaws._readers.results import load
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "fit_scaling",
     "load",
     "measure",
+    "plot",
     "predict",
     "simulate",
     "thresholds",

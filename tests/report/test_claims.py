@@ -1,11 +1,17 @@
 """The table must be able to fail, and in the right rows."""
 
+import re
+import shutil
+
 import pytest
 from in_process import compute
 
+from attnlaws import load
 from attnlaws._readers.results import read
 from attnlaws._report.claims import check_claims
 from attnlaws._report.claims.evidence import Evidence
+from attnlaws._report.figures import write_figure
+from attnlaws._report.page import write_page
 
 CONFIG = """
 studies:
@@ -14,6 +20,7 @@ studies:
     problem: {dim: 100, sample_ratio: 0.2, target: {kind: wishart, rank_ratio: 0.5}, noise: 0.5,
               weight_decay: 0.01}
     repeats: 8
+    description: <b>bold</b> & "quoted"
   stopped early: {<<: *trained, training: {tolerance: 10}}
   cut short: {<<: *trained, training: {max_steps: 10}}
   too few: {<<: *trained, repeats: 7}
@@ -25,7 +32,7 @@ studies:
     repeats: 8
 """
 TEST_ERROR = "The test error is the predicted one (Wishart targets)"
-ADAM = "Adam converges, to the predicted m and q"
+ADAM = "Adam's solution has the predicted overlap m and size q"
 SPECTRUM = "The singular values follow the predicted spectrum"
 TRAINED_ROWS = {
     TEST_ERROR,
@@ -74,3 +81,47 @@ def test_the_table_fails_in_exactly_the_rows_that_a_fault_touches(store):
     assert list(verdicts(store, "pooled", theory_weights=1.05))[1] == {
         "Strict causal attention pools with harmonic weights"
     }
+
+
+@pytest.fixture(scope="module")
+def report(store):
+    names = ["trained", "stopped early", "pooled"]
+    for name in names:
+        write_figure("spectra", load(store.summary(name)), None, store.figure(name, "spectra"))
+    write_page(store, names)
+    return store.root / "report.html"
+
+
+@pytest.mark.parametrize("width", [400, 1400])
+def test_a_reader_gets_from_a_claim_to_its_numbers(width, report, store, browser, shots, tmp_path):
+    alone = shutil.copy(report, tmp_path / "alone.html")
+    with browser(alone.as_uri(), width) as page:
+        page.goto(alone.as_uri())
+        page.screenshot(path=shots / f"report-{width}.png")
+        text = page.inner_text("body")
+        assert re.search(
+            r"3 studies, with 40 simulations and 4 theory points, computed on 20", text
+        )
+        assert text.index("What fails") < text.index("What holds") < text.index("were not tested")
+        assert '<b>bold</b> & "quoted"' in text
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        targets = page.eval_on_selector_all("a[href^='#']", "all => all.map(a => a.hash.slice(1))")
+        assert set(targets) <= set(page.eval_on_selector_all("[id]", "all => all.map(e => e.id)"))
+
+        card = page.locator("article", has_text=SPECTRUM)
+        assert re.search(r"fails.*Measured\s+[\d.]+ ± [\d.]+", card.inner_text(), re.DOTALL)
+        card.get_by_role("link").first.click()
+        figure = page.locator("figure:target")
+        assert figure.locator("img").get_attribute("alt") == "spectra of stopped early"
+        assert figure.locator("img").bounding_box()["width"] > 400
+        assert "histogram" in figure.locator("figcaption").inner_text()
+        stem = store.figure("stopped early", "spectra")
+        links = {
+            stem.with_suffix(f".{s.lower()}"): figure.get_by_text(s, exact=True)
+            for s in ("PDF", "CSV")
+        }
+        links[store.table("trained")] = page.get_by_text("All results").first
+        for path, link in links.items():
+            with page.expect_download() as started:
+                link.click()
+            assert started.value.path().read_bytes() == path.read_bytes()

@@ -38,9 +38,9 @@ FITS = {
 #: By the start of a claim: where a measurement is wrong, which one, and by what factor.
 FAULTS = {
     "The test error is the predicted one (W": ("plain", "test_error", 1.07),
-    "The same where minima": ("competing", "test_error", 1.07),
-    "The same for power-law targets, by": ("gaussian", "test_error", 1.07),
-    "The same for power-law targets": ("modes", "test_error", 1.07),
+    "The test error is the predicted one where": ("competing", "test_error", 1.07),
+    "The Gaussian theory": ("gaussian", "test_error", 1.07),
+    "The test error is the predicted one (p": ("modes", "test_error", 1.07),
     "The excess error is": ("modes", "excess_error", 1.07),
     "The matrix error is": ("modes", "matrix_error", 0.93),
     "The train loss is": ("plain", "train_loss", 1.07),
@@ -50,7 +50,7 @@ FAULTS = {
     "The top three outliers": ("modes", "eigenvalues", 1.07),
     "Labels are fitted": ("interpolating", "train_loss", 3),
     "Without noise": ("recovered", "matrix_error", 1e5),
-    "Adam converges": ("plain", "second_moment", 1.07),
+    "Adam's solution": ("plain", "second_moment", 1.07),
     "Adam, L-BFGS": ("lbfgs", "train_loss", 1.002),
     "Tuned, factorized": ("tuned", "test_error", 10),
     "seq2seq has": ("seq2seq", "test_error", 1.07),

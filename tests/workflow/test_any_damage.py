@@ -6,6 +6,7 @@ for further trials, which each damage a few files at random.
 
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -24,6 +25,9 @@ KINDS = (
         "mlartifacts/*/*/*/*",
     ),
     *(f"studies/*/{name}" for name in ("summary.nc", "fit.nc", "*/*.png", "*/*.pdf", "study.json")),
+    "studies/*/**/*.csv",
+    "mlartifacts/*/*/*/*.svg",
+    "logs/seconds.tsv",
     *(
         "batches/*",
         "studies/*/.receipts/*",
@@ -58,7 +62,7 @@ def everything(project):
         for path in results.glob("[!m]*/**/*.nc")
     }
     pictures = {
-        path.name: path.read_bytes() for path in results.glob("studies/*/figures/*.p[nd][gf]")
+        path.name: path.read_bytes() for path in results.glob("studies/**/*.[pc][nds][gfv]")
     }
     logged = project.query(
         "SELECT own.value, m.key, m.step, m.value FROM metrics m JOIN tags own USING (run_uuid) "
@@ -66,7 +70,8 @@ def everything(project):
     )
     params = project.query("SELECT key, value FROM params ORDER BY 1, 2")
     attached = sorted(len(load(path).variables) for path in results.glob("mlartifacts/*/*/*/*.nc"))
-    report = (results / "report.html").read_text()
+    attached += sorted(path.read_text() for path in results.glob("mlartifacts/*/*/*/*.svg"))
+    report = re.sub("computed .*UTC", "", (results / "report.html").read_text())
     return {"files": str(sorted(files.items())), "pictures": pictures, "report": report} | {
         "logged": logged,
         "params": params,

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 
 import pytest
@@ -104,3 +105,15 @@ def test_configfile_does_not_inherit_the_default_studies(tmp_path):
     project = Project(tmp_path, (CHECKOUT / "config.yaml").read_text(), SNAKEMAKE)
     assert "Simulation runs: 6 new" in project.call("--dry-run", "--configfile", "other.yaml")
     assert "Simulation runs: 6 new" in Project(tmp_path, None).run("--dry-run", "other.yaml")
+
+
+def test_the_results_of_two_machines_merge_by_copying(reference, tmp_path):
+    merged = Project(tmp_path, SMALL.replace("0.2, 0.5, 1", "0.2, 2"))
+    merged.run("results/studies/small/summary.csv")
+    for source in (path for path in reference.stored() if path not in merged.stored()):
+        shutil.copy2(reference.results / source, merged.results / source)
+    before = merged.stored()
+    merged.configure(SMALL.replace("0.2, 0.5, 1", "0.2, 0.5, 1, 2"))
+    merged.run("results/studies/small/summary.csv")
+    assert merged.stored() == before
+    assert len((merged.results / "studies/small/summary.csv").read_text().splitlines()) == 9

@@ -1,12 +1,9 @@
-"""Set ATTNLAWS_SCREENSHOTS to a folder to keep what the browser saw."""
+"""The MLflow UI, through its API and in a browser."""
 
 import json
-import os
-import shutil
 import socket
 import time
 import urllib.request
-from pathlib import Path
 
 import pytest
 from project import SMALL
@@ -27,7 +24,8 @@ def address(finished):
         port = probe.getsockname()[1]
     with finished.start("ui", "--port", port) as process:
         try:
-            assert any("MLflow is at" in line for line in process.stdout)
+            line = next(line for line in process.stdout if "MLflow is at" in line)
+            finished.printed_url = line.split()[3]
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
@@ -70,22 +68,27 @@ def test_artifacts_open_after_a_move_and_new_runs_arrive_live(finished, address,
     assert "sample_ratio=1 #2" in run_ids(address)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_a_browser_shows_the_runs_a_loss_curve_and_a_figure(address, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    shots, runs = Path(os.environ.get("ATTNLAWS_SCREENSHOTS", tmp_path)), run_ids(address)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
-        page.set_default_timeout(60_000)
-        page.route(
-            lambda url: not url.startswith((address, "blob:", "data:")), lambda route: route.abort()
-        )
-
-        page.goto(f"{address}/#/experiments/1/runs")
-        page.get_by_text("sample_ratio=0.5 #1").first.wait_for()
+def test_a_browser_leads_from_the_printed_url_to_a_run(finished, address, browser, shots):
+    runs = run_ids(address)
+    with browser(address) as page:
+        page.goto(finished.printed_url)
+        page.get_by_role("link", name="small", exact=True).wait_for()
+        page.screenshot(path=shots / "experiments.png")
+        page.get_by_role("link", name="small", exact=True).click()
+        page.get_by_role("link", name="sample_ratio=0.5 #1").wait_for()
         page.screenshot(path=shots / "runs.png")
+        page.get_by_role("link", name="sample_ratio=0.5 #1").click()
+        page.get_by_role("link", name="theory_test_error", exact=True).wait_for()
+        page.screenshot(path=shots / "run.png")
+        page.get_by_role("tab", name="Artifacts").click()
+        page.get_by_text("spectrum.svg").first.click()
+        page.wait_for_function("[...document.images].some(image => image.naturalWidth == 640)")
+        page.screenshot(path=shots / "spectrum.png")
+        page.set_viewport_size({"width": 400, "height": 900})
+        page.get_by_role("tab", name="Overview").click()
+        page.get_by_role("link", name="theory_test_error", exact=True).wait_for()
+        page.screenshot(path=shots / "run-narrow.png")
+        page.set_viewport_size({"width": 1400, "height": 900})
 
         run = runs["sample_ratio=0.5 #1"]
         page.goto(f"{address}/#/experiments/1/runs/{run}/model-metrics")
@@ -98,4 +101,3 @@ def test_a_browser_shows_the_runs_a_loss_curve_and_a_figure(address, tmp_path):
         page.wait_for_function("[...document.images].some(image => image.naturalWidth > 1000)")
         page.screenshot(path=shots / "figure.png")
         assert page.get_by_text("summary.nc").count() > 0
-        browser.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
-from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._config import figures
 from attnlaws._schedule import capacity, forcing, invocation, progress
 from attnlaws._schedule.workload import Workload
 from attnlaws._store.layout import Store
@@ -126,7 +126,7 @@ def identity(wildcards):
 
 
 def caption(wildcards):
-    return FIGURE_KINDS[study_of(wildcards).study.model][wildcards.figure].caption
+    return figures.caption(study_of(wildcards).instructions, wildcards.figure)
 
 
 def request(resource):

@@ -12,6 +12,7 @@ rule collect:
         unless_current("studies/{study}/.receipts/summary.json"),
     output:
         "results/studies/{study}/summary.nc",
+        "results/studies/{study}/summary.csv",
         receipt="results/studies/{study}/.receipts/summary.json",
     log:
         "results/logs/collect/{study}.log",
@@ -58,6 +59,7 @@ rule plot:
             labels={"figure": "{figure}"},
         ),
         "results/studies/{study}/figures/{figure}.pdf",
+        "results/studies/{study}/figures/{figure}.csv",
         receipt="results/studies/{study}/.receipts/figure-{figure}.json",
     log:
         "results/logs/plot/{study}/{figure}.log",

@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from attnlaws._core.settings import AnyCase, Positive, Settings
+from attnlaws._core.settings import AnyCase, OneOrMore, Positive, Settings
 from attnlaws._readers.results import Stored
 from attnlaws._scaling.shapes import SHAPES
 
 TWO_VARIABLES = "two_variable"
 SHAPE_NAMES = (*SHAPES, TWO_VARIABLES)
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class AnalysisSettings(Settings, ABC):
@@ -53,12 +52,12 @@ class CheckpointSettings(AnalysisSettings):
 class CurveSettings(AnalysisSettings):
     """Columns of a table, and the law to fit to them."""
 
-    x: Annotated[tuple[str, ...], Field(min_length=1, max_length=2), _OneOrMore]
+    x: Annotated[tuple[str, ...], Field(min_length=1, max_length=2), OneOrMore]
     y: str
     by: str | None = None
     where: dict[str, str] = {}
     shape: Annotated[Literal[*SHAPE_NAMES], AnyCase] | None = None  # type: ignore[valid-type]
-    extrapolate_to: Annotated[tuple[Positive, ...], _OneOrMore] | None = None
+    extrapolate_to: Annotated[tuple[Positive, ...], OneOrMore] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
 

@@ -1,6 +1,6 @@
 """The figures that a study can have: what each needs from the study, and how to read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 
@@ -11,15 +11,23 @@ class FigureKind(NamedTuple):
     needs: tuple[str, ...] = ()
 
 
-#: What at least one of a study's points must have.
-TRAITS: dict[str, Callable[[Any], bool]] = {
-    "a factorized student on isotropic inputs": lambda point: (
-        point.problem.student.low_rank and point.problem.inputs.is_isotropic()
+class Trait(NamedTuple):
+    """What at least one of a study's points must have, and the variable that its summary then has."""
+
+    holds: Callable[[Any], bool]
+    variable: str
+
+
+TRAITS = {
+    "a factorized student on isotropic inputs": Trait(
+        lambda point: point.problem.student.low_rank and point.problem.inputs.is_isotropic(),
+        "theory_mismatch",
     ),
-    "a target other than Wishart or product": lambda point: (
-        point.problem.target.strengths(point.problem.dim) is not None
+    "a target other than Wishart or product": Trait(
+        lambda point: point.problem.target.strengths(point.problem.dim) is not None,
+        "theory_mode_strengths",
     ),
-    "training.snapshots": lambda point: point.training.snapshots > 0,
+    "training.snapshots": Trait(lambda point: point.training.snapshots > 0, "snapshot_step"),
 }
 _LINES = "Lines are the theory, and points the mean of the runs with its standard error."
 
@@ -123,3 +131,11 @@ FIGURE_KINDS = {
         )
     },
 }
+
+
+def caption(study: Mapping[str, Any], figure: str) -> str:
+    """Return how to read a figure, given a study's instructions or its summary's settings."""
+    if not (chosen := study.get("chosen", {}).get(figure)):
+        return FIGURE_KINDS[study["model"]][figure].caption
+    colours = f", with a colour for each {' and '.join(chosen['by'])}" if chosen["by"] else ""
+    return f"{', '.join(chosen['y'])} against {chosen['x']}{colours}. {_LINES}"

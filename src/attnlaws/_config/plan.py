@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from attnlaws._config.figures import FIGURE_KINDS, TRAITS
+from attnlaws._config.figures import FIGURE_KINDS
 from attnlaws._config.own_data import AnalysisPlan, plan_analysis
 from attnlaws._config.schema import MAX_RUNS, VIEW_REVISION, Config, Range, Study
+from attnlaws._config.views import Swept, plan_figures
 from attnlaws._core.settings import Integer, Positive, Settings, assign, digest
 from attnlaws._core.validation import Document, Place, validate
 from attnlaws._models.methods import Simulation, Theory
@@ -46,6 +47,8 @@ class StudyPlan:
     #: Finer values of x for the theory's lines, and their points with x in its usual position.
     curve_x: list[float]
     curve: list[Run[Theory]]
+    #: Each figure by its name, with its x, y and by unless the model defines it.
+    figures: dict[str, dict[str, Any] | None]
 
     def runs(self) -> Iterator[AnyRun]:
         """Yield every run, some more than once."""
@@ -64,7 +67,8 @@ class StudyPlan:
             "axes": list(self.axes.items()),
             "x": self.x,
             "fit": self.study.fit and self.study.fit.model_dump(),
-            "figures": self.figures,
+            "figures": list(self.figures),
+            "chosen": {name: chosen for name, chosen in self.figures.items() if chosen},
             "description": self.study.description,
             "theory": [run.key for run in self.theory],
             "simulations": [[run.key for run in point] for point in self.simulations],
@@ -90,16 +94,6 @@ class StudyPlan:
             )
             for point, runs in zip(self.theory, self.simulations, strict=True)
         ]
-
-    @property
-    def figures(self) -> list[str]:
-        if self.study.figures is not None:
-            return list(dict.fromkeys(self.study.figures))
-        curves = list(FIGURE_KINDS[self.study.model])[:1] if self.x else []
-        spectra = ["spectra"] if len(self.theory) <= 12 else []
-        trainings = (runs[0].method.training for runs in self.simulations if runs)
-        watched = any(getattr(training, "snapshots", 0) for training in trainings)
-        return curves + spectra + ["snapshots"] * watched + (["scaling"] if self.study.fit else [])
 
 
 @dataclass(frozen=True)
@@ -265,7 +259,10 @@ class _Planner:
         axes = self._labels(points)
         numeric = [path for path, values in axes.items() if not isinstance(values[0], str)]
         x = next((path for path in (*model.x_axes, *numeric) if path in numeric), None)
-        self._check_views(x, numeric, points)
+        self._check_views(x)
+        figures = plan_figures(
+            self.document, self.place, study, Swept(list(axes), numeric, x, points)
+        )
         needed = model.options_beside([point.training for point in points])
         curve_x, curve = [], []
         if x and study.theory_resolution:
@@ -287,31 +284,10 @@ class _Planner:
             return Run(model, point.problem, Theory(model.theory_options(**needed | given)))
 
         theory, lines = ([*map(solved, some)] for some in (points, curve))
-        return StudyPlan(self.name, study, axes, x, theory, simulations, curve_x, lines)
+        return StudyPlan(self.name, study, axes, x, theory, simulations, curve_x, lines, figures)
 
-    def _check_views(self, x: str | None, numeric: list[str], points: list[_Point]) -> None:
+    def _check_views(self, x: str | None) -> None:
         kinds = FIGURE_KINDS[self.study.model]
-        for index, figure in enumerate(self.study.figures or ()):
-            place = (*self.place, "figures", index)
-            if figure not in kinds:
-                choices = ", ".join(kinds)
-                raise self.document.error(place, f"{figure!r} is no figure; choose from {choices}")
-            needs = kinds[figure].needs
-            # An axis that a figure names cannot also be the x axis that it asks for.
-            named = set(numeric) - ({x} if {"x", "fit"} & set(needs) else set())
-            for need in needs:
-                if need in TRAITS:
-                    met, what = any(map(TRAITS[need], points)), need
-                elif need in ("x", "fit"):
-                    met, what = (
-                        (bool(x), "a sweep over numbers")
-                        if need == "x"
-                        else (bool(self.study.fit), "a fit")
-                    )
-                else:
-                    met, what = need in named, f"its own axis of numbers for {need}"
-                if not met:
-                    raise self.document.error(place, f"{figure} needs {what}")
         if self.study.fit and "scaling" not in kinds:
             raise self.document.error((*self.place, "fit"), f"{self.model.name} has no scaling law")
         if self.study.theory_range and not self.study.theory_resolution:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from attnlaws._core.settings import AnyCase, Count, Integer, Number, Positive, Settings
+from attnlaws._core.settings import AnyCase, Count, Integer, Number, OneOrMore, Positive, Settings
 
 MAX_RUNS = 200_000
 MOST_MINUTES = 720
 #: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
-VIEW_REVISION = 2
+VIEW_REVISION = 3
 
 
 class Range(Settings):
@@ -55,6 +55,20 @@ class Fit(Settings):
     ] = "all"
 
 
+class Chosen(Settings):
+    """A figure of some quantities against an axis or another quantity."""
+
+    x: str | None = None
+    y: Annotated[list[str], Field(min_length=1, max_length=12), OneOrMore]
+    by: Annotated[list[str], OneOrMore] | None = None
+
+
+FigureChoice = Annotated[
+    Annotated[str, AnyCase, Tag("a name")] | Annotated[Chosen, Tag("x and y")],
+    Discriminator(lambda figure: "x and y" if isinstance(figure, dict | Chosen) else "a name"),
+]
+
+
 class Study(Settings):
     """One problem, and the axes along which it is varied."""
 
@@ -69,7 +83,7 @@ class Study(Settings):
     theory_resolution: Annotated[Integer, Field(ge=0, le=1000)] = 0
     theory_range: tuple[Positive, Positive] | None = None
     fit: Fit | None = None
-    figures: list[Annotated[str, AnyCase]] | None = None
+    figures: list[FigureChoice] | None = None
     description: str = ""
 
 

@@ -40,7 +40,8 @@ def indexed(table: Table) -> Table:
 
 
 @cache
-def _versions() -> str:
+def versions() -> str:
+    """Return those of this package and of the libraries behind its numbers, as JSON."""
     names = ("attnlaws", "numpy", "scipy", "torch", "netCDF4")
     return json.dumps({name: metadata.version(name) for name in names})
 
@@ -50,7 +51,7 @@ def attributes(settings: Mapping[str, Any]) -> dict[str, int | str]:
     return {
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(settings),
-        "versions": _versions(),
+        "versions": versions(),
     }
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -34,6 +35,15 @@ def assign(values: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
     }
 
 
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield nested settings under the names that a sweep uses."""
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, "" if name == "problem" else f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise ValueError("must be a number, not true or false")
@@ -62,6 +72,7 @@ def _sequence(value: Any) -> Any:
 
 AnyCase = BeforeValidator(fold_case)
 AnyArray = BeforeValidator(_sequence)
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Number = Annotated[float, BeforeValidator(_number)]
 Integer = Annotated[int, BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_number)]

@@ -62,6 +62,7 @@ def head_spectra(result: xr.Dataset) -> Figure:
 def curve_fit(result: xr.Dataset) -> Figure:
     """Each group's points with its law and band; for two variables, fitted against measured."""
     settings = json.loads(result.attrs["settings"])
+    settings = {"x": ["x"], "y": "y"} | settings  # A fit to arrays has no names.
     total = result.sizes.get("group", 1)
     groups = [result.isel(group=i, missing_dims="ignore") for i in range(min(total, _MOST_GROUPS))]
     figure, grid = panels(len(groups))

@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._core.results import USABLE
-from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels, words
+from attnlaws._report.style import (
+    COLOURS,
+    GREY,
+    NOTES,
+    fitting_scale,
+    legend,
+    log_axis,
+    panels,
+    words,
+)
 from attnlaws._report.view import Series, View, mean_and_error
 from attnlaws._scaling.extrapolation import extrapolate
 
@@ -40,23 +49,27 @@ def _draw_bayes(axes: Axes, curves: list[Series], name: str) -> None:
         same = [i for i, line in enumerate(lines) if np.allclose(line[1], y, 0.01, equal_nan=True)]
         if same[0] == index and (y > 0).any():
             shade = GREY if len(same) > 1 else curves[index].colour
-            axes.plot(x, np.where(y > 0, y, np.nan), ":", color=shade)
+            axes.plot(
+                x,
+                np.where(y > 0, y, np.nan),
+                ":",
+                color=shade,
+                gid=f"Bayes limit {curves[index].label}",
+            )
             axes.plot([], [], ":", color=GREY, label="Bayes limit")
 
 
 def label_x(axes: Axes, view: View) -> None:
     """Label the x axis, and make it logarithmic if its values are spaced that way."""
-    x = np.sort(view.summary[view.x_axis].values)
     axes.set_xlabel(words(view.x_axis))
-    if x[0] > 0 and x[-1] > 8 * x[0] and (x.size < 3 or np.diff(x).max() > 1.5 * np.diff(x).min()):
-        log_axis(axes, "x")
+    fitting_scale(axes, view.summary[view.x_axis].values)
 
 
 def explain(figure: Figure, view: View, shade: str | None = None) -> None:
     """Add the legend, with what lines and points mean."""
     axes, summary = figure.axes[0], view.summary
     shade = shade or (COLOURS[0] if len(view.axes) <= 1 else GREY)
-    if shade == GREY or not axes.get_legend_handles_labels()[1]:
+    if shade == GREY or not set(axes.get_legend_handles_labels()[1]) - NOTES:
         axes.plot([], [], color=shade, label="theory")
     if "repeat" in summary.dims:
         simulated = "training" if view.settings["model"] == "attention" else "simulation"

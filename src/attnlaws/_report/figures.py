@@ -1,6 +1,7 @@
 """The figures that a study can name."""
 
 import json
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from attnlaws._report import analyses, attention, curves, pooling, scaling, snapshots, spectra
+from attnlaws._report.chosen import chosen
 from attnlaws._report.lettering import letter
 from attnlaws._report.style import GREY, STYLE, panels, save
 from attnlaws._report.view import NothingToDrawError, View
@@ -61,6 +63,15 @@ def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
     return figure
 
 
+def styled(draw: Callable[[], Figure]) -> Figure:
+    """Return a figure that keeps its look, whatever matplotlib's settings are when it is saved."""
+    with matplotlib.rc_context(STYLE):
+        for trouble in letter(figure := draw()):
+            warnings.warn(trouble, stacklevel=3)
+        figure.draw_without_rendering()  # This makes the ticks.
+    return figure
+
+
 def _notice(text: str) -> Figure:
     figure, (axes,) = panels(1, height=0.8)
     axes.set_axis_off()
@@ -69,12 +80,15 @@ def _notice(text: str) -> Figure:
 
 
 def write_figure(name: str, summary: xr.Dataset, fit: xr.Dataset | None, stem: Path) -> list[str]:
-    """Write one figure as PNG and PDF. If the results cannot give it, it says why, and so do we."""
-    model, troubles = json.loads(summary.attrs["settings"])["model"], []
+    """Write one figure. If the results cannot give it, it says why, and so do we."""
+    settings, troubles = json.loads(summary.attrs["settings"]), []
+    model = settings["model"]
     with matplotlib.rc_context(STYLE):
         try:
             if model in ANALYSIS_FIGURES:
                 figure = ANALYSIS_FIGURES[model][name](summary)
+            elif name in settings.get("chosen", {}):
+                figure = chosen(summary, **settings["chosen"][name])
             else:
                 figure = study_figure(FIGURES[model][name], View(summary, fit))
         except NothingToDrawError as error:

@@ -1,23 +1,34 @@
 """The HTML report: one file, with its figures inside, that needs no network."""
 
 import base64
+import io
+import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
 import yaml
+from PIL import Image
 
-from attnlaws._core.results import BUDGET_SPENT, NO_THEORY, Arrays
+from attnlaws._config.figures import FIGURE_KINDS, caption
+from attnlaws._core.datasets import versions
+from attnlaws._core.results import Arrays
 from attnlaws._readers.results import read
 from attnlaws._report.claims import check_claims
 from attnlaws._report.claims.evidence import LEAST_DIM, LEAST_REPEATS, Evidence
+from attnlaws._report.readings import reading
 from attnlaws._store import files
+from attnlaws._store.layout import Store
+from attnlaws._summaries.troubles import troubles
 
-_MOST_CAVEATS = 6
-_HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
-_MOST_FITS = 12
+# A larger file is linked where it lies. So are all, once the page holds this much of them.
+_LARGEST_DOWNLOAD, _MOST_DOWNLOADS = 2e6, 60e6
+_TYPES = {".pdf": "application/pdf", ".csv": "text/csv"}
 
 
 class _AsTyped(yaml.SafeDumper):
@@ -28,96 +39,97 @@ class _AsTyped(yaml.SafeDumper):
         return super().choose_scalar_style()
 
 
-def _reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> list[str]:
-    """Return a few sentences on a study, computed from its results."""
-    if "reading" in summary:
-        return summary["reading"].item().splitlines()
-    solved = np.ravel(summary["theory_status"])
-    lines = [f"Theory: {np.sum(solved == 'converged')} of {solved.size} points converged."]
-    for flag, words in (
-        ("competing_minima", "have competing minima"),
-        ("inexact", "are marked inexact"),
-    ):
-        if count := np.sum(summary.get(f"theory_{flag}", 0)):
-            lines[0] += f" {count} {words}."
-    if count := np.sum(solved == NO_THEORY):
-        lines[0] += f" {count} have no theory."
-    caveats = np.unique(np.append(summary.get("caveat", ""), summary.get("theory_caveat", "")))
-    reasons = dict.fromkeys(part for text in caveats for part in text.split("; ") if part)
-    lines += [f"Caveats: {'; '.join(list(reasons)[:_MOST_CAVEATS])}."] * bool(reasons)
-    if "status" in summary:
-        good, name = summary["status"] == "converged", _HEADLINE[settings["model"]]
-        lines.append(
-            f"Simulation: {good.sum()} of {np.sum(summary['status'] != 'not run')} runs converged."
-        )
-        if count := np.sum(summary["status"] == BUDGET_SPENT):
-            lines[-1] += f" {count} ended at their budget of steps."
-        usable = good.any(axis=-1) & (np.asarray(summary["theory_status"]) == "converged")
-        if usable.any():
-            means = (
-                np.where(good, summary[name], 0).sum(axis=-1)[usable] / good.sum(axis=-1)[usable]
-            )
-            predicted = np.asarray(summary[f"theory_{name}"])[usable]
-            gaps = np.abs(means - predicted)
-            lines[-1] += (
-                f" Their mean {name.replace('_', ' ')} is {gaps.mean():.2g} from the theory "
-                f"on average, and at most {gaps.max():.2g}, "
-                f"where the theory gives {predicted[gaps.argmax()]:.3g}."
-            )
-    return lines + (_fit_lines(fit, settings) if fit else [])
+class _Picture(NamedTuple):
+    name: str
+    caption: str
+    source: str
+    size: tuple[int, int]
+    pdf: str
+    csv: str
 
 
-def _fit_lines(fit: Arrays, settings: dict[str, Any]) -> list[str]:
-    axes, lines = [axis for axis in settings["axes"] if axis != settings["x"]], []
-    for index in list(np.ndindex(np.shape(fit["law_exponent"])))[:_MOST_FITS]:
-        one = {name: np.asarray(values)[index] for name, values in fit.items() if name not in axes}
-        parts = [f"{axis} = {fit[axis][i]}" for axis, i in zip(axes, index, strict=True)]
-        for prefix, source in (("theory_", "theory"), ("", "training")):
-            if one.get(f"{prefix}identified"):
-                value, low, high = (one[f"{prefix}exponent{end}"] for end in ("", "_low", "_high"))
-                parts.append(f"{source} {value:.3f} (95% interval {low:.3f} to {high:.3f})")
-            elif f"{prefix}reason" in one:
-                parts.append(f"{source} not identified ({one[f'{prefix}reason']})")
-        parts += [f"law {one['law_exponent']:.3f}"] if np.isfinite(one["law_exponent"]) else []
-        lines.append(f"Exponent: {'; '.join(parts)}.")
-    return lines
+def _embedded(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(
-    folders: Sequence[Path], output: Path, failed: Mapping[str, str] | None = None
-) -> None:
-    """Write the report on the studies in the given folders, naming those that `failed` and why."""
-    evidence, studies = Evidence(), []
-    for folder in folders:
-        stored = read(folder / "summary.nc")
+class _Page:
+    """Gathers the studies one by one."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.evidence, self._held = store, Evidence(), 0
+        self.studies: dict[str, dict[str, Any]] = {}
+        self.keys: dict[str, set[str]] = {"simulation": set(), "theory": set()}
+        self.moments: list[float] = []
+
+    def _download(self, path: Path) -> str:
+        if (size := path.stat().st_size) > _LARGEST_DOWNLOAD or self._held > _MOST_DOWNLOADS:
+            return quote(path.relative_to(self.store.root).as_posix())
+        self._held += size
+        return _embedded(_TYPES[path.suffix], path.read_bytes())
+
+    def _picture(self, settings: dict[str, Any], name: str) -> _Picture:
+        stem, small = self.store.figure(settings["name"], name), io.BytesIO()
+        with Image.open(f"{stem}.png") as image:  # A palette makes it a third of the size.
+            image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(small, "png")
+        downloads = (self._download(Path(f"{stem}{suffix}")) for suffix in _TYPES)
+        source = _embedded("image/png", small.getvalue())
+        return _Picture(name, caption(settings, name), source, image.size, *downloads)
+
+    def _count(self, summary: Arrays, name: str) -> Counter[str]:
+        """Count a study's results, and note when they were written."""
+        counts, times = Counter[str](), []
+        for kind, prefixes in (("simulation", [""]), ("theory", ["theory_", "curve_"])):
+            keys = {key for p in prefixes for key in np.ravel(summary.get(f"{p}key", [])) if key}
+            paths = filter(Path.exists, (self.store.stored(kind, key) for key in keys))
+            times += [path.stat().st_mtime for path in paths]
+            self.keys[kind] |= keys
+            counts[kind] = len(keys)
+        self.moments += times or [self.store.summary(name).stat().st_mtime]
+        return counts
+
+    def add(self, name: str) -> None:
+        stored = read(self.store.summary(name))
         summary, settings = stored.arrays, stored.settings
-        fit = read(folder / "fit.nc").arrays if settings.get("fit") else None
-        evidence.add(summary, settings, fit)
+        fit = read(self.store.fit(name)).arrays if settings.get("fit") else None
+        self.evidence.add(summary, settings, fit)
         config = {key: value for key, value in settings["config"].items() if key != "description"}
         text = yaml.dump(
             config, Dumper=_AsTyped, sort_keys=False, allow_unicode=True, default_flow_style=None
         )
-        pictures = sorted((folder / "figures").glob("*.png"))
-        studies.append(
-            {
-                "name": settings["name"],
-                "description": settings["description"],
-                "reading": _reading(summary, settings, fit),
-                "settings": text,
-                "figures": {
-                    path.stem: base64.b64encode(path.read_bytes()).decode() for path in pictures
-                },
-            }
-        )
+        names = settings.get("figures", FIGURE_KINDS[settings["model"]])
+        self.studies[name] = {
+            "id": f"study-{len(self.studies) + 1}",
+            "description": settings["description"],
+            "counts": self._count(summary, name),
+            "troubles": troubles(stored.table),
+            "reading": reading(summary, settings, fit),
+            "settings": text,
+            "table": self._download(self.store.table(name)),
+            "figures": {figure: self._picture(settings, figure) for figure in names},
+        }
+
+
+def write_page(store: Store, names: Sequence[str], failed: Mapping[str, str] | None = None) -> None:
+    """Write the report on some studies, naming those that `failed` and why."""
+    page = _Page(store)
+    for name in names:
+        page.add(name)
+    sources = files.read_json(store.sources)
+    sources = sources if isinstance(sources, dict) else {}
+    ends = (min(page.moments), max(page.moments)) if page.moments else ()
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("attnlaws", "_report"), autoescape=True
+        loader=jinja2.PackageLoader("attnlaws", "_report"), autoescape=True, trim_blocks=True
     )
-    page = templates.get_template("page.html").render(
-        studies=studies,
+    text = templates.get_template("page.html").render(
+        studies=page.studies,
         failed=failed or {},
-        rows=check_claims(evidence),
+        counts={kind: len(keys) for kind, keys in page.keys.items()},
+        days=sorted({datetime.fromtimestamp(moment, UTC).date() for moment in ends}),
+        configs=sorted({Path(str(sources[name])).name for name in names if sources.get(name)}),
+        versions=json.loads(versions()),
+        rows=check_claims(page.evidence),
         least_dim=LEAST_DIM,
         least_repeats=LEAST_REPEATS,
     )
-    with files.replacing(output) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    with files.replacing(store.root / "report.html") as temporary:
+        temporary.write_text(text, encoding="utf-8")

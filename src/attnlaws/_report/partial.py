@@ -12,5 +12,5 @@ def finish_without_failed(work: Workload) -> None:
     receipts = [(path, name) for name in others for path in work.view_receipts(name)]
     if failed and all(work.receipts.holds(path, work.identities[name]) for path, name in receipts):
         store.receipt("report").unlink(missing_ok=True)
-        write_page([store.study(name) for name in others], store.root / "report.html", failed)
+        write_page(store, others, failed)
         track(store)

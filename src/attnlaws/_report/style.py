@@ -1,5 +1,6 @@
 """The look that all figures share, and the words on their axes."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from attnlaws._store.files import replacing
+from attnlaws._report.numbers import numbers
+from attnlaws._store.files import replacing, write_csv
 
 #: Okabe and Ito's colour-blind-safe colours. Markers repeat the distinction for print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP<X"
 GREY = "#555555"
-_NOTES = {
+NOTES = {
     "competing minima",
     "theory inexact",
     "fitted law",
@@ -101,13 +103,21 @@ def colour(index: int, count: int) -> Any:
     return matplotlib.colormaps["viridis"](0.9 * index / (count - 1))
 
 
+class _Shown(Figure):
+    """A figure that a notebook shows even though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png")
+        return buffer.getvalue()
+
+
 def panels(
     count: int, columns: int = 3, width: float = 3.5, height: float = 2.9
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure with its panels in rows."""
     columns = min(count, columns)
     rows = -(-count // columns)
-    figure = Figure(figsize=(max(width * columns, 5.2), height * rows + 0.5), layout="constrained")
+    figure = _Shown(figsize=(max(width * columns, 5.2), height * rows + 0.5), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
@@ -126,6 +136,14 @@ def log_axis(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def fitting_scale(axes: Axes, values: np.ndarray) -> None:
+    """Make the x axis logarithmic if its values are spaced that way."""
+    if values.dtype.kind not in "iuf" or (x := np.unique(values[np.isfinite(values)])).size < 2:
+        return
+    if x[0] > 0 and x[-1] > 8 * x[0] and (x.size < 3 or np.diff(x).max() > 1.5 * np.diff(x).min()):
+        log_axis(axes, "x")
+
+
 def number(value: float) -> str:
     """Return three digits, with a power of ten for very large or small values."""
     if value == 0 or 1e-3 <= abs(value) < 1e4:
@@ -141,7 +159,7 @@ def legend(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    for note in sorted(_NOTES & set(entries)):
+    for note in sorted(NOTES & set(entries)):
         entries[note] = entries.pop(note)  # After the curves that it annotates.
     if entries:
         longest = max(map(len, entries)) * 0.065 + 0.65
@@ -156,9 +174,10 @@ def legend(figure: Figure) -> None:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    """Write PNG and PDF."""
+    """Write PNG, PDF and the numbers."""
     with replacing(Path(f"{stem}.png")) as temporary:
         figure.savefig(temporary, format="png")
     figure.set_layout_engine("none")  # The layout is done; doing it again costs as much as drawing.
     with replacing(Path(f"{stem}.pdf")) as temporary:
         figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
+    write_csv(Path(f"{stem}.csv"), numbers(figure))

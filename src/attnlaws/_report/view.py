@@ -14,7 +14,7 @@ from attnlaws._models.registry import MODELS
 from attnlaws._report.style import MARKERS, SYMBOLS, colour, number
 
 
-class NothingToDrawError(Exception):
+class NothingToDrawError(ValueError):
     """The results lack what a figure shows. Any other error in a figure is a fault of its code."""
 
 
@@ -91,9 +91,7 @@ class View:
                 zip(fixed, map(int, np.unravel_index(flat, shape) if shape else ()), strict=True)
             )
             data = self.summary.isel(index)
-            label = ", ".join(_setting(axis, data[axis].item()) for axis in fixed)
-            # matplotlib leaves a label that starts with an underscore out of the legend.
-            label = "\N{ZERO WIDTH SPACE}" * label.startswith("_") + label
+            label = ", ".join(setting(axis, data[axis].item()) for axis in fixed)
             style = colour(position, chosen.size), MARKERS[position % len(MARKERS)]
             parts.append(Series(self.model, data, free[0] if free else "", index, label, *style))
         return parts
@@ -108,6 +106,12 @@ class View:
     def curves(self, most: int = 24) -> list[Series]:
         """Return the curves along the x axis."""
         return self.series(self.x_axis, most=most)
+
+
+def setting(axis: str, value: Any) -> str:
+    """Return a label. matplotlib would leave one that starts with an underscore out of the legend."""
+    text = _setting(axis, value)
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text
 
 
 def _setting(axis: str, value: Any) -> str:

@@ -59,7 +59,7 @@ class Session:
             f for f in work.receipts.altered(store.receipt("report")) if f.suffix == ".html"
         }
         for path in sorted(altered):
-            picture = path.suffix in (".png", ".pdf", ".html")
+            picture = path.suffix in (".png", ".pdf", ".csv", ".html")
             if picture or (path.suffix == ".nc" and not is_replacement(path)):
                 set_aside(path, f"{path} is damaged: it is not as it was written")
 

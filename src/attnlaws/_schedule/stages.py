@@ -5,6 +5,7 @@ It survives the failure of one run, and returns the files that its receipt shoul
 """
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from attnlaws._models.base import STORED_MODES
 from attnlaws._models.methods import Simulation, Theory
 from attnlaws._readers.results import read
 from attnlaws._schedule.jobs import log
-from attnlaws._store import files
+from attnlaws._store import files, timings
 from attnlaws._store.damage import is_stored
 from attnlaws._store.layout import Store
 from attnlaws._store.runs import Run
@@ -29,8 +30,10 @@ Simulations = Sequence[Run[Simulation]]
 def _attempt(store: Store, run: Run[Any], stage: str) -> Iterator[None]:
     """Record a run's failure and go on. Trouble with the disk is not the run's, and ends the job."""
     log.info("%s %s started", stage, run.key)
+    start = time.perf_counter()
     try:
         yield
+        timings.record(store, run.key, stage, time.perf_counter() - start)
     except OSError:
         raise
     except Exception as error:

@@ -45,10 +45,14 @@ class Workload:
         return [batch for batch in self.batches.values() if study in batch.studies]
 
     def views(self, name: str) -> list[Path]:
-        """Return a study's summary, its fit and its figures."""
+        """Return the files of a study's summary, its fit and its figures."""
         study, store = self.plan.studies[name], self.store
-        figures = [store.figure(name, figure).with_suffix(".png") for figure in study.figures]
-        return [store.summary(name), *[store.fit(name)] * bool(study.study.fit), *figures]
+        stems = [store.figure(name, figure) for figure in study.figures]
+        figures = [
+            stem.with_suffix(suffix) for stem in stems for suffix in (".png", ".pdf", ".csv")
+        ]
+        fit = [store.fit(name)] * bool(study.study.fit)
+        return [store.summary(name), store.table(name), *fit, *figures]
 
     def view_receipts(self, name: str) -> list[Path]:
         """Return the receipts of a study's summary, its fit and its figures."""

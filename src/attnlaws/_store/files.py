@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from attnlaws._core.datasets import attributes, indexed
 from attnlaws._core.results import Table, values_of
+from attnlaws._core.sheets import csv_bytes
 from attnlaws._readers.results import checksum, seal, whole
 
 
@@ -40,6 +41,12 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, ValueError):
         return None
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table for spreadsheets."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(csv_bytes(rows))
 
 
 def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:

@@ -36,6 +36,10 @@ class Store:
         """The config that each study was last run from, so that `clean` can spare its results."""
         return self.root / ".sources.json"
 
+    @property
+    def timings(self) -> Path:
+        return self.root / "logs" / "seconds.tsv"
+
     def stored(self, kind: str, key: str) -> Path:
         return self.root / FOLDERS[kind] / f"{key}.nc"
 
@@ -69,6 +73,9 @@ class Store:
 
     def summary(self, name: str) -> Path:
         return self.study(name) / "summary.nc"
+
+    def table(self, name: str) -> Path:
+        return self.study(name) / "summary.csv"
 
     def fit(self, name: str) -> Path:
         return self.study(name) / "fit.nc"

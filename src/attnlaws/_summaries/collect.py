@@ -14,6 +14,7 @@ from attnlaws._readers.errors import InputError
 from attnlaws._readers.results import read
 from attnlaws._store import files
 from attnlaws._store.layout import Store
+from attnlaws._summaries import flat
 
 #: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
 CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
@@ -41,13 +42,13 @@ class Outcome(Result):
 
 
 def collect(store: Store, study: dict[str, Any]) -> Table:
-    """Write a study's summary.nc, remove the views that it no longer has, and return the table."""
+    """Write a study's summary, remove the views that it no longer has, and return the table."""
     name, settings = study["name"], {key: study[key] for key in _SHARED_SETTINGS}
     files.write_json(store.description(name), study)
     store.study_failure(name).unlink(missing_ok=True)
     figures = study.get("figures", FIGURE_KINDS[study["model"]])
-    for path in store.study(name).glob("figures/*.p[nd][gf]"):
-        if path.stem not in figures:
+    for path in store.study(name).glob("figures/*"):
+        if path.suffix in (".png", ".pdf", ".csv") and path.stem not in figures:
             path.unlink()
     if not study.get("fit"):
         store.fit(name).unlink(missing_ok=True)
@@ -61,10 +62,10 @@ def collect(store: Store, study: dict[str, Any]) -> Table:
             raise InputError(f"study {name}: {error}") from None
     else:
         table = _gather(store, MODELS[study["model"]], study)
-        own = {key: study[key] for key in ("x", "fit", "figures")} | {
-            "axes": list(dict(study["axes"]))
-        }
+        own = {key: study[key] for key in ("x", "fit", "figures", "chosen")}
+        own["axes"] = list(dict(study["axes"]))
     files.write(store.summary(name), table, own | settings)
+    files.write_csv(store.table(name), flat.rows(table, study))
     return table
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.special import stdtrit
 
 from attnlaws._core.arrays import Mask, Real
+from attnlaws._core.datasets import to_dataset
 from attnlaws._core.results import BUDGET_SPENT, Quantity, Result, Table, Variable
 from attnlaws._core.stacking import Stack
 from attnlaws._models.attention.theory.regimes import is_emerging, law_exponent
@@ -41,7 +42,17 @@ class WindowFit(Result):
 
 
 def fit_study(summary: xr.Dataset, output: Path) -> None:
-    """Write fit.nc. Training and theory are fitted on the same points, so that they compare."""
+    """Write fit.nc."""
+    files.write(output, *_fit(summary))
+
+
+def fit_summary(summary: xr.Dataset) -> xr.Dataset:
+    """Return what fit.nc holds."""
+    return to_dataset(*_fit(summary))
+
+
+def _fit(summary: xr.Dataset) -> tuple[Table, dict[str, Any]]:
+    """Training and theory are fitted on the same points, so that they compare."""
     settings = json.loads(summary.attrs["settings"])
     others = {axis: summary.sizes[axis] for axis in settings["axes"] if axis != settings["x"]}
     stack = Stack(others)
@@ -49,7 +60,7 @@ def fit_study(summary: xr.Dataset, output: Path) -> None:
         line = summary.isel(dict(zip(others, index, strict=True)))
         stack.add(_fit_line(line, settings["x"], settings["fit"]))
     table = {axis: Variable((axis,), summary[axis].values) for axis in others}
-    files.write(output, table | stack.table(), settings)
+    return table | stack.table(), settings
 
 
 def _window(line: xr.Dataset, name: str) -> tuple[Mask, float]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,13 @@ from attnlaws._core.settings import digest
 from attnlaws._store import files
 from attnlaws._store.layout import Store
 from attnlaws._store.receipts import Checksums
+from attnlaws._tracking import picture
 from attnlaws._tracking.destination import LOCAL_SCHEME
+
+
+def picture_checksum(drawn: bytes) -> str:
+    """Return what a run's tag holds of its picture."""
+    return f"{zlib.crc32(drawn):08x}"
 
 
 class Links:
@@ -27,9 +34,21 @@ class Links:
         links = sorted((self._root / digest(experiment)).glob("*/artifacts/*"))
         return digest([self._checksum(link) for link in links])
 
-    def attach(self, info: Any, sources: dict[str, Path], changed: bool) -> None:
+    def _folder(self, info: Any) -> Path:
+        return self._root / str(info.artifact_uri).removeprefix(LOCAL_SCHEME)
+
+    def has_picture(self, info: Any, checksum: str) -> bool:
+        """Tell whether a run's picture is there, and as it was written."""
+        path = self._folder(info) / picture.NAME
+        return picture_checksum(path.read_bytes() if path.exists() else b"") == checksum
+
+    def attach(self, info: Any, sources: dict[str, Path], drawn: bytes | None) -> None:
+        """`drawn` is the run's picture, or None if the run has not changed."""
+        if drawn:
+            with files.replacing(self._folder(info) / picture.NAME) as temporary:
+                temporary.write_bytes(drawn)
         for name, source in sources.items():
-            target = self._root / info.artifact_uri.removeprefix(LOCAL_SCHEME) / name
+            target = self._folder(info) / name
             if self._checksum(target) != self._checksum(source):
                 with files.replacing(target) as temporary:
                     try:
@@ -50,9 +69,14 @@ class Uploads:
     def state(self, experiment: str) -> str:
         return ""
 
-    def attach(self, info: Any, sources: dict[str, Path], changed: bool) -> None:
-        if changed:
+    def has_picture(self, info: Any, checksum: str) -> bool:
+        return True
+
+    def attach(self, info: Any, sources: dict[str, Path], drawn: bytes | None) -> None:
+        if drawn is not None:
             with tempfile.TemporaryDirectory() as folder:  # An upload takes its file's name.
                 for name, source in sources.items():
                     shutil.copyfile(source, Path(folder, name))
+                if drawn:
+                    Path(folder, picture.NAME).write_bytes(drawn)
                 self._client.log_artifacts(info.run_id, folder)

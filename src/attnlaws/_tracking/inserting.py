@@ -4,7 +4,6 @@ MLflow's client takes five, and builds an object for every row. This writes the 
 MLflow's own definitions of its tables. Every later change to a run is left to the client.
 """
 
-import time
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,15 +27,17 @@ class Inserter:
         tags: Mapping[str, str],
         params: Mapping[str, str],
         points: Sequence[tuple[str, float, int]],
+        span: tuple[int, int],
+        status: str,
     ) -> Any:
-        """Add a finished run, and return its RunInfo. Each metric's points are finite and in order."""
-        run_id, now = uuid.uuid4().hex, int(1000 * time.time())
+        """Add an ended run, and return its RunInfo. Each metric's points are finite and in order."""
+        run_id, (now, end) = uuid.uuid4().hex, span
         info = {
             "experiment_id": experiment.experiment_id,
             "user_id": "unknown",
-            "status": "FINISHED",
+            "status": status,
             "start_time": now,
-            "end_time": now,
+            "end_time": end,
             "lifecycle_stage": "active",
             "artifact_uri": f"{experiment.artifact_location}/{run_id}/artifacts",
         }

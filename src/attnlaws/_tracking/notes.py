@@ -12,7 +12,10 @@ from attnlaws._store.layout import Store
 KEY_TAG, PROJECT_TAG = "attnlaws.key", "attnlaws.project"
 #: The checksum of the files that a run was logged from, and the name that we gave it.
 CONTENT_TAG, NAME_TAG = "attnlaws.content", "attnlaws.name"
-RUN_NAME = "mlflow.runName"
+#: A result's status, its case, its picture's checksum, and the description that we gave an experiment.
+STATUS_TAG, CASE_TAG, PICTURE_TAG = "attnlaws.status", "attnlaws.case_name", "attnlaws.picture"
+DESCRIPTION_TAG = "attnlaws.description"
+RUN_NAME, NOTE = "mlflow.runName", "mlflow.note.content"
 
 
 def typed(tags: Mapping[str, str]) -> dict[str, str]:
@@ -20,7 +23,8 @@ def typed(tags: Mapping[str, str]) -> dict[str, str]:
     own = {
         name: value
         for name, value in tags.items()
-        if name == "mlflow.note.content" or not name.startswith(("attnlaws.", "mlflow."))
+        if (name == NOTE and value != tags.get(DESCRIPTION_TAG))
+        or not name.startswith(("attnlaws.", "mlflow."))
     }
     own.pop("kind", None)
     if RUN_NAME in tags and tags.get(NAME_TAG, tags[RUN_NAME]) != tags[RUN_NAME]:

@@ -29,7 +29,7 @@ def serve(store: Store, port: int, announce: Callable[[str], None]) -> int:
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--workers", "1", "--backend-store-uri", sqlite_uri(store.database)]
     command += ["--artifacts-destination", str(store.artifacts.resolve())]
-    command += ["--uvicorn-opts", "--log-level warning"]
+    command += ["--uvicorn-opts", "--log-level warning", "--app-name", "attnlaws"]
     # The server forks. In a session of its own, all of it can be stopped at once.
     server = subprocess.Popen(command, env=os.environ | MLFLOW_ENVIRONMENT, start_new_session=True)
     for ending in (signal.SIGTERM, signal.SIGHUP):

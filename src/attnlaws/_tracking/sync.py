@@ -7,20 +7,28 @@ key, and one more run holds the summary, the fit and the figures.
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from attnlaws._core.settings import digest
+from attnlaws._models.registry import MODELS
 from attnlaws._readers.results import DamagedFileError
+from attnlaws._store import timings
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock
 from attnlaws._store.receipts import Checksums
 from attnlaws._tracking import database, notes
-from attnlaws._tracking.artifacts import Links, Uploads
+from attnlaws._tracking.artifacts import Links, Uploads, picture_checksum
 from attnlaws._tracking.client import Metric, MlflowClient, MlflowException, Param, RunTag, ViewType
+from attnlaws._tracking.describing import description
 from attnlaws._tracking.destination import brief, remote_uri, sqlite_uri
 from attnlaws._tracking.entries import WHOLE_STUDY, Entry, content, run_entries, summary_entry
 from attnlaws._tracking.inserting import Inserter
 from attnlaws._tracking.project import project_id
+
+#: Raise this when runs are to be logged with more, or otherwise.
+_REVISION = 1
+_NOT_SETTINGS = {"weights", *(unit for model in MODELS.values() for unit in model.ratio_units)}
 
 
 class _Known(NamedTuple):
@@ -60,6 +68,7 @@ class Mirror:
         self._problems, before = [], dict(self._seen)
         with lock(self.store.root / ".mlflow.lock", wait=True):
             self._salvaged = notes.Salvaged(self.store)
+            self._seconds = cache(lambda: timings.durations(self.store))
             for study in self.store.descriptions():
                 self._sync_study(study)
             self._salvaged.save()
@@ -68,7 +77,8 @@ class Mirror:
         return self._problems
 
     def _version(self, entry: Entry) -> str:
-        return digest([(name, self._checksum(path)) for name, path in entry.artifacts().items()])
+        own = [(name, self._checksum(path)) for name, path in entry.artifacts().items()]
+        return digest([own, entry.place, entry.theory and self._checksum(entry.theory), _REVISION])
 
     def _sync_study(self, study: Mapping[str, Any]) -> None:
         try:
@@ -84,6 +94,7 @@ class Mirror:
         # Searching takes seconds for each thousand runs, so an unchanged study is skipped.
         if experiment.tags.get(tag) != state + self._artifacts.state(name):
             self.client.set_experiment_tag(experiment.experiment_id, tag, "syncing")
+            self._describe(experiment.experiment_id, description(study))
             known = len(self._problems)
             self._update(experiment, runs, summary_entry(self.store, study))
             if len(self._problems) == known and not self._no_uploads:
@@ -104,6 +115,13 @@ class Mirror:
             with suppress(MlflowException):  # Its name may itself be damaged.
                 self.client.set_experiment_tag(found.experiment_id, *tag)
         return found
+
+    def _describe(self, experiment: str, text: str) -> None:
+        """A description that a user has typed stays."""
+        tags = self.client.get_experiment(experiment).tags
+        if tags.get(notes.NOTE) in (None, text, tags.get(notes.DESCRIPTION_TAG)):
+            for name in (notes.NOTE, notes.DESCRIPTION_TAG):
+                self.client.set_experiment_tag(experiment, name, text)
 
     def _search(self, experiment: str) -> Iterator[_Known]:
         token = None
@@ -140,44 +158,58 @@ class Mirror:
         version, name = self._version(entry), entry.name[:250]
         if run and run.info.lifecycle_stage != "active":
             self.client.restore_run(run.info.run_id)
-        if run and run.tags.get(notes.CONTENT_TAG) == version and run.info.status == "FINISHED":
-            self._artifacts.attach(run.info, entry.artifacts(), changed=False)
+        finished = run is not None and run.info.status in ("FINISHED", "FAILED")
+        current = run and finished and run.tags.get(notes.CONTENT_TAG) == version
+        if (
+            run
+            and current
+            and self._artifacts.has_picture(run.info, run.tags.get(notes.PICTURE_TAG, ""))
+        ):
+            self._artifacts.attach(run.info, entry.artifacts(), None)
             return run
-        params, points = content(entry)
+        params, points, status, seconds, drawn = content(entry)
+        length = round(1000 * (seconds or self._seconds().get(key, 0)))
+        ending = "FAILED" if status == "not converged" else "FINISHED"
+        own = {notes.NAME_TAG: name, notes.CONTENT_TAG: version, notes.STATUS_TAG: status}
+        own[notes.PICTURE_TAG] = picture_checksum(drawn)
+        own |= {notes.CASE_TAG: entry.place["case"][:500]} if "case" in entry.place else {}
         if run is None:
             tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self._project, "kind": entry.kind}
+            start = round(1000 * entry.path.stat().st_mtime) - length
             if self._inserter:
-                tags |= {notes.NAME_TAG: name, notes.CONTENT_TAG: version}
-                info = self._inserter.insert(experiment, name, tags, params, points)
-                self._artifacts.attach(info, entry.artifacts(), changed=True)
-                return _Known(info, tags, params, {})
-            info = self.client.create_run(experiment.experiment_id, tags=tags, run_name=name).info
+                span = start, start + length
+                info = self._inserter.insert(
+                    experiment, name, tags | own, params, points, span, ending
+                )
+                self._artifacts.attach(info, entry.artifacts(), drawn)
+                return _Known(info, tags | own, params, {})
+            info = self.client.create_run(experiment.experiment_id, start, tags, name).info
             run = _Known(info, tags, {}, {})
         # With the run's own start time, logging a point again after a crash adds nothing.
-        finished, moment = run.info.status == "FINISHED", run.info.start_time
+        moment = run.info.start_time
         if finished:  # It was computed again, so log the results that have changed.
             last = {metric: value for metric, value, _ in points}
             changed = {m for m in last if m != "seconds" and run.metrics.get(m) != last[m]}
             points, moment = [p for p in points if p[0] in changed], int(1000 * time.time())
-        attached = self._attach(run, entry)
+        own |= {} if self._attach(run, entry, drawn) else {notes.CONTENT_TAG: ""}
         self.client.log_batch(
             run.info.run_id,
             [Metric(metric, value, moment, step) for metric, value, step in points],
             [Param(*item) for item in params.items() if item[0] not in run.params],
-            [RunTag(notes.NAME_TAG, name), RunTag(notes.CONTENT_TAG, version if attached else "")],
+            [RunTag(*tag) for tag in own.items()],
         )
-        if not finished:
-            self.client.set_terminated(run.info.run_id)  # Last, so that it vouches for the rest.
+        # Last, so that it vouches for the rest.
+        self.client.set_terminated(run.info.run_id, ending, run.info.start_time + length)
         return run._replace(
             tags=run.tags | {notes.NAME_TAG: name}, params=params | run.params, metrics={}
         )
 
-    def _attach(self, run: _Known, entry: Entry) -> bool:
+    def _attach(self, run: _Known, entry: Entry, drawn: bytes) -> bool:
         """A server may name a store that this machine cannot write to. The numbers still go there."""
         if self._no_uploads:
             return False
         try:
-            self._artifacts.attach(run.info, entry.artifacts(), changed=True)
+            self._artifacts.attach(run.info, entry.artifacts(), drawn)
         except Exception as error:  # Each kind of store has errors of its own.
             if not remote_uri():
                 raise
@@ -195,7 +227,7 @@ class Mirror:
     def _hand_on(self, leaving: _Known, staying: list[_Known]) -> None:
         """Copy what a user typed to the run that is now computed for the same settings."""
         kind = leaving.tags.get("kind")
-        settings = {k: v for k, v in leaving.params.items() if k != "weights"}.items()
+        settings = {k: v for k, v in leaving.params.items() if k not in _NOT_SETTINGS}.items()
         # A run of format version 1 does not say how we named it, so it may have been renamed too.
         for run in (
             staying if notes.typed(leaving.tags) or notes.NAME_TAG not in leaving.tags else ()

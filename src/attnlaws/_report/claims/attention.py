@@ -11,12 +11,14 @@ from attnlaws._models.attention.split import TERMS
 from attnlaws._report.claims.evidence import (
     Check,
     Claim,
+    Estimate,
     Evidence,
     Point,
     above,
     alike,
     below,
     in_the_limit,
+    jackknife,
     near,
 )
 from attnlaws._scaling.extrapolation import LEAST_SIZES
@@ -86,8 +88,8 @@ def _competing(evidence: Evidence) -> Iterator[Check]:
 def _quantiles(evidence: Evidence) -> Iterator[Check]:
     for point in _points(evidence, "wishart", parametrization="factorized", width_ratio=1.0):
         predicted = np.sqrt(point.theory("eigenvalues"))
-        trained = np.sqrt(point.runs("eigenvalues")[:, : predicted.size]).mean(axis=0)
-        yield below(point.place, float(np.abs(trained - predicted).mean()), 0.015)
+        misses = np.sqrt(point.runs("eigenvalues")[:, : predicted.size]) - predicted
+        yield below(point.place, jackknife(lambda m: np.abs(m.mean(axis=0)).mean(), misses), 0.015)
 
 
 def _gap(evidence: Evidence) -> Iterator[Check]:
@@ -95,7 +97,7 @@ def _gap(evidence: Evidence) -> Iterator[Check]:
         if (edges := point.theory("edges")).size == 4:
             values = point.runs("eigenvalues")[:, : point.problem["dim"]]
             inside = np.abs(values - edges[1:3].mean()) < (edges[2] - edges[1]) / 4
-            yield below(point.place, float(np.mean(inside + 0 * values) * values.shape[1]), 0.5)
+            yield below(point.place, jackknife(np.mean, np.sum(inside + 0 * values, axis=1)), 0.5)
 
 
 def _outliers(evidence: Evidence) -> Iterator[Check]:
@@ -114,10 +116,8 @@ def _interpolation(evidence: Evidence) -> Iterator[Check]:
         problem, decay = point.problem, point.theory("weight_decay_used")
         if decay <= 1e-5 and problem["noise"] and problem["parametrization"] == "factorized":
             trace = point.runs("eigenvalues")[:, : problem["dim"]].mean(axis=1)
-            misfit = float(
-                1
-                - np.mean(decay * problem["width_ratio"] ** 0.5 * trace / point.runs("train_loss"))
-            )
+            penalty = decay * problem["width_ratio"] ** 0.5 * trace
+            misfit = jackknife(np.mean, 1 - penalty / point.runs("train_loss"))
             side = problem["sample_ratio"] / point.theory("interpolation_threshold")
             if not 2 / 3 < side < 3 / 2:
                 yield (
@@ -130,7 +130,7 @@ def _recovery(evidence: Evidence) -> Iterator[Check]:
         side = point.problem["sample_ratio"] / point.theory("recovery_threshold")
         same = point.problem["inverse_temperature"] == point.problem["target_inverse_temperature"]
         if same and point.theory("weight_decay_used") <= 1e-3 and not 4 / 5 < side < 5 / 4:
-            error = float(point.runs("matrix_error").mean())
+            error = jackknife(np.mean, point.runs("matrix_error"))
             yield below(point.place, error, 0.01) if side > 1 else above(point.place, error, 0.01)
 
 
@@ -138,9 +138,10 @@ def _adam(evidence: Evidence) -> Iterator[Check]:
     points = [point for point in _points(evidence, "wishart") if point.training["solver"] == "adam"]
     for point in points:
         status = point.values["status"][point.values["status"] != "not run"]
-        yield below(f"{point.place}, unconverged runs", float(np.sum(status != "converged")), 0.5)
+        unconverged = Estimate(float(np.sum(status != "converged")))
+        yield below(f"{point.place}, unconverged runs", unconverged, 0.5)
     for name in ("overlap", "second_moment"):
-        yield from _agreements(points, name)
+        yield from (c._replace(place=f"{c.place}, {name}") for c in _agreements(points, name))
 
 
 def _solvers(evidence: Evidence) -> Iterator[Check]:
@@ -149,7 +150,7 @@ def _solvers(evidence: Evidence) -> Iterator[Check]:
             seeds = min(np.sum(p.values["status"] != "not run") for p in (first, other))
             if other.training["solver"] != first.training["solver"] and other.seed == first.seed:
                 ratio = other.values["train_loss"][:seeds] / first.values["train_loss"][:seeds]
-                yield below(other.place, float(np.abs(ratio - 1).max()), 1e-3)
+                yield below(other.place, Estimate(float(np.abs(ratio - 1).max())), 1e-3)
 
 
 def _pairs(evidence: Evidence, setting: str, **fixed: object) -> Iterator[tuple[Point, Point]]:
@@ -164,8 +165,8 @@ def _pairs(evidence: Evidence, setting: str, **fixed: object) -> Iterator[tuple[
 def _inductive_bias(evidence: Evidence) -> Iterator[Check]:
     for direct, factorized in _pairs(evidence, "parametrization", weight_decay="optimal"):
         if direct.problem["target"].get("rank_ratio", 1) < 1:
-            ratio = factorized.runs("test_error").mean() / direct.runs("test_error").mean()
-            yield below(factorized.place, float(ratio), 1)
+            errors = (point.runs("test_error") for point in (factorized, direct))
+            yield below(factorized.place, jackknife(lambda a, b: a.mean() / b.mean(), *errors), 1)
 
 
 def _tasks(evidence: Evidence) -> Iterator[Check]:
@@ -213,14 +214,15 @@ def _trained_exponents(evidence: Evidence) -> Iterator[Check]:
             problem["weight_decay_exponent"] == 0.5 and problem["target"].get("exponent", 0) >= 1
         )
         if wanted and along and problem["dim"] >= 300 and result.get("points", 0) > 2:
-            yield near(place, float(result["law_exponent"]), result["exponent"], 0.04)
+            check = near(place, float(result["law_exponent"]), result["exponent"], 0.04)
+            yield check._replace(error=float(result.get("exponent_uncertainty", np.nan)))
 
 
 def _law(statement: str, slack: float, *windows: str) -> Claim:
     origin = "the drift of the local slope in a finite window; tested on the theory at d = 10⁶"
-    return Claim(
-        statement, PAPER, f"± {slack}", origin, partial(_exponents, windows=windows, slack=slack)
-    )
+    checks = partial(_exponents, windows=windows, slack=slack)
+    figures, basis = ("exponents", "scaling"), "Fitted to the theory"
+    return Claim(statement, PAPER, f"± {slack}", origin, checks, figures=figures, basis=basis)
 
 
 CLAIMS = (
@@ -229,33 +231,50 @@ CLAIMS = (
         PAPER,
         *IN_THE_LIMIT,
         _agrees("test_error", "wishart"),
+        figures=("learning_curve", "errors", "finite_size"),
     ),
-    Claim("The same where minima compete", PAPER, *SAMPLING, _competing),
-    Claim("The same for power-law targets", STRONG, *SAMPLING, _agrees("test_error", "power_law")),
     Claim(
-        "The same for power-law targets, by the Gaussian theory alone",
+        "The test error is the predicted one where minima compete",
+        PAPER,
+        *SAMPLING,
+        _competing,
+        figures=("learning_curve", "errors", "finite_size"),
+    ),
+    Claim(
+        "The test error is the predicted one (power-law targets)",
+        STRONG,
+        *SAMPLING,
+        _agrees("test_error", "power_law"),
+        figures=("learning_curve", "errors", "finite_size"),
+    ),
+    Claim(
+        "The Gaussian theory alone predicts the test error (power-law targets)",
         PAPER,
         *SAMPLING,
         _gaussian,
-        "the top modes keep the logits non-Gaussian at every d, so this theory is too low",
+        "the top modes keep the logits non-Gaussian at every d, which this theory leaves out",
+        figures=("learning_curve", "errors", "finite_size", "emergence"),
     ),
     Claim(
         "The excess error is the predicted one (power-law targets)",
         STRONG,
         *SAMPLING,
         _agrees("excess_error", "power_law"),
+        figures=("local_slopes", "modes_and_law", "error_split"),
     ),
     Claim(
         "The matrix error is the predicted one (power-law targets)",
         STRONG,
         *SAMPLING,
         _agrees("matrix_error", "power_law"),
+        figures=("errors",),
     ),
     Claim(
         "The train loss is the predicted one (Wishart targets)",
         PAPER,
         *IN_THE_LIMIT,
         _agrees("train_loss", "wishart"),
+        figures=("errors", "finite_size"),
     ),
     Claim(
         "The singular values follow the predicted spectrum",
@@ -263,6 +282,7 @@ CLAIMS = (
         "mean distance of quantiles under 0.015",
         "the authors' own runs reach 0.004–0.009; omitting the gain η gives 0.02 or more",
         _quantiles,
+        figures=("spectra",),
     ),
     Claim(
         "The rank collapses to the predicted fraction",
@@ -271,6 +291,7 @@ CLAIMS = (
         _agrees("rank_fraction", "wishart", parametrization="factorized"),
         "after noise-free recovery the predicted extra eigenvalues are tiny, and the stopping "
         "tolerance hides some",
+        figures=("learning_curve",),
     ),
     Claim(
         "The bulk splits where predicted",
@@ -278,14 +299,23 @@ CLAIMS = (
         "under half an eigenvalue per run in the middle half of the gap",
         "a typical run leaves it empty",
         _gap,
+        figures=("spectra",),
     ),
-    Claim("The top three outliers lie where predicted", STRONG, *SAMPLING, _outliers, _ONSET),
+    Claim(
+        "The top three outliers lie where predicted",
+        STRONG,
+        *SAMPLING,
+        _outliers,
+        _ONSET,
+        figures=("spectra", "emergence", "modes_and_law"),
+    ),
     Claim(
         "Labels are fitted only below the interpolation threshold",
         PAPER,
         "misfit is under half of the objective at α below 2/3 of it, and over half above 3/2",
         "λ ≤ 1e-5 rounds the threshold",
         _interpolation,
+        figures=("errors",),
     ),
     Claim(
         "Without noise, the target is recovered only above the recovery threshold",
@@ -293,14 +323,22 @@ CLAIMS = (
         "matrix error over 0.01 at α below 4/5 of it, and under 0.01 above 5/4",
         "1% of the target's power; finite d and λ round the threshold",
         _recovery,
+        figures=("phase_diagram", "errors"),
     ),
-    Claim("Adam converges, to the predicted m and q", PAPER, *IN_THE_LIMIT, _adam),
+    Claim(
+        "Adam's solution has the predicted overlap m and size q",
+        PAPER,
+        *IN_THE_LIMIT,
+        _adam,
+        figures=("errors",),
+    ),
     Claim(
         "Adam, L-BFGS and message passing reach one objective",
         PAPER,
         "relative difference under 1e-3 on every data set",
         "the stationarity tolerance",
         _solvers,
+        figures=("solvers",),
     ),
     Claim(
         "Tuned, factorized training beats direct training on low-rank targets",
@@ -308,8 +346,15 @@ CLAIMS = (
         "ratio of test errors under 1",
         "the claim itself",
         _inductive_bias,
+        figures=("learning_curve", "errors", "finite_size"),
     ),
-    Claim("seq2seq has the test error of seq2lab", PAPER, *SAMPLING, _tasks),
+    Claim(
+        "seq2seq has the test error of seq2lab",
+        PAPER,
+        *SAMPLING,
+        _tasks,
+        figures=("learning_curve", "errors", "finite_size"),
+    ),
     Claim(
         "The excess error splits into the four predicted terms",
         DERIVED,
@@ -317,13 +362,15 @@ CLAIMS = (
         SAMPLING[1],
         _split,
         _ONSET,
+        figures=("error_split",),
     ),
     Claim(
         "Modes are recovered one by one, at the predicted n",
         STRONG,
         "their number within 3 s.e. + 5% + 1",
-        "as above, and a count is a whole number",
+        "sampling error and finite size, and a count is a whole number",
         _sequential,
+        figures=("emergence", "modes_and_law"),
     ),
     Claim(
         "Trained along λ ∝ √α, the exponent is 1 − 1/(2γ)",
@@ -331,6 +378,7 @@ CLAIMS = (
         "± 0.04",
         "the drift of the local slope at d = 300, for γ ≥ 1",
         _trained_exponents,
+        figures=("modes_and_law", "exponents", "scaling"),
     ),
     _law("Along λ ∝ √α the exponent is 1 − 1/(2γ)", 0.03, "balanced"),
     _law("At a large fixed λ the exponent is 2 − 1/γ", 0.07, "overregularised"),

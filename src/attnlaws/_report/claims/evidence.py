@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -50,6 +51,26 @@ class Check(NamedTuple):
     predicted: str
     measured: float
     miss: float  # in units of the tolerance
+    error: float = math.nan  # the standard error of what was measured, if it has one
+
+    @property
+    def study(self) -> str:
+        """A place starts with its study's name, which has no comma or semicolon."""
+        return re.split("[,;]", self.place)[0]
+
+
+class Estimate(NamedTuple):
+    """A number with its standard error."""
+
+    value: float
+    error: float = math.nan
+
+
+def jackknife(statistic: Callable[..., Any], *runs: Real) -> Estimate:
+    """Return a statistic of some arrays of repeats, with the error from leaving out one at a time."""
+    count = min(map(len, runs))
+    others = [statistic(*(np.delete(each, i, axis=0) for each in runs)) for i in range(count)]
+    return Estimate(float(statistic(*runs)), float(np.std(others) * math.sqrt(count - 1)))
 
 
 def near(place: str, predicted: float, runs: Any, slack: float) -> Check:
@@ -57,7 +78,7 @@ def near(place: str, predicted: float, runs: Any, slack: float) -> Check:
     values = np.atleast_1d(runs)
     error = values.std(ddof=1) / math.sqrt(values.size) if values.size > 1 else 0
     miss = abs(values.mean() - predicted) / (3 * error + slack + 1e-300)
-    return Check(place, f"{predicted:.4g}", float(values.mean()), float(miss))
+    return Check(place, f"{predicted:.4g}", float(values.mean()), float(miss), error or math.nan)
 
 
 def in_the_limit(family: list[Point], name: str, slack: float) -> Check:
@@ -67,17 +88,19 @@ def in_the_limit(family: list[Point], name: str, slack: float) -> Check:
     limit = extrapolate(dims, [point.runs(name) / point.theory(name) for point in family])
     place = f"{family[0].place}; extrapolated from d = {', '.join(map(str, dims))}"
     miss = abs(limit.value - 1) / (3 * limit.error + slack)
-    return Check(place, f"{predicted:.4g}", limit.value * predicted, miss)
+    return Check(place, f"{predicted:.4g}", limit.value * predicted, miss, limit.error * predicted)
 
 
-def below(place: str, measured: float, limit: float) -> Check:
+def below(place: str, measured: Estimate, limit: float) -> Check:
     """Check an upper limit."""
-    return Check(place, f"< {limit:.4g}", measured, measured / (limit + 1e-300))
+    value, error = measured
+    return Check(place, f"< {limit:.4g}", value, value / (limit + 1e-300), error)
 
 
-def above(place: str, measured: float, limit: float) -> Check:
+def above(place: str, measured: Estimate, limit: float) -> Check:
     """Check a lower limit."""
-    return Check(place, f"> {limit:.4g}", measured, limit / (measured + 1e-300))
+    value, error = measured
+    return Check(place, f"> {limit:.4g}", value, limit / (value + 1e-300), error)
 
 
 def _in_the_papers(point: dict[str, Any]) -> bool:
@@ -161,13 +184,25 @@ def alike(points: Iterable[Point], *free: str) -> Iterator[list[Point]]:
 
 
 class Row(NamedTuple):
-    """A claim's verdict, with the comparison that came closest to failing or failed worst."""
+    """A claim's verdict, with its comparisons from the worst to the best."""
 
     claim: "Claim"
-    verdict: str
-    passed: int
-    total: int
-    worst: Check | None
+    checks: list[Check]
+
+    @property
+    def passed(self) -> int:
+        return sum(check.miss <= 1 for check in self.checks)
+
+    @property
+    def verdict(self) -> str:
+        """The claim holds only if every comparison passes."""
+        if not self.checks:
+            return "not tested"
+        return "holds" if self.passed == len(self.checks) else "fails"
+
+    @property
+    def worst(self) -> Check:
+        return self.checks[0]
 
 
 class Claim(NamedTuple):
@@ -180,12 +215,12 @@ class Claim(NamedTuple):
     checks: Callable[[Evidence], Iterable[Check]]
     #: What is known to make it fail.
     cause: str = ""
+    #: The figures that show it, best first.
+    figures: tuple[str, ...] = ()
+    #: Where the values come from that are set against the prediction.
+    basis: str = "Measured"
 
     def judge(self, evidence: Evidence) -> Row:
-        """The claim holds only if every comparison passes."""
-        checks = list(self.checks(evidence))
-        if not checks:
-            return Row(self, "not tested", 0, 0, None)
-        passed = sum(check.miss <= 1 for check in checks)
-        worst = max(checks, key=lambda check: math.inf if math.isnan(check.miss) else check.miss)
-        return Row(self, "holds" if passed == len(checks) else "fails", passed, len(checks), worst)
+        """Make all comparisons. One without a result is the worst."""
+        checks = self.checks(evidence)
+        return Row(self, sorted(checks, key=lambda c: -math.inf if math.isnan(c.miss) else -c.miss))

@@ -6,7 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from attnlaws._report.claims.evidence import Check, Claim, Evidence, Point, alike, below, near
+from attnlaws._report.claims.evidence import (
+    Check,
+    Claim,
+    Evidence,
+    Point,
+    alike,
+    below,
+    jackknife,
+    near,
+)
 from attnlaws._rmt.product import ProductLaw
 
 PAPER, DERIVED = "arXiv 2605.06826", "arXiv 2605.06826; formula derived here"
@@ -26,10 +35,8 @@ def _distance_from_threshold(point: Point, level: str) -> float:
 def _bulk(evidence: Evidence) -> Iterator[Check]:
     for point in evidence.points("pooling"):
         predicted = point.theory("eigenvalues")
-        simulated = point.runs("eigenvalues")[:, : predicted.size].mean(axis=0)
-        yield below(
-            point.place, float(np.abs(simulated - predicted).mean() / predicted.mean()), 0.02
-        )
+        misses = (point.runs("eigenvalues")[:, : predicted.size] - predicted) / predicted.mean()
+        yield below(point.place, jackknife(lambda m: np.abs(m.mean(axis=0)).mean(), misses), 0.02)
 
 
 def _transition(evidence: Evidence, level: str, name: str) -> Iterator[Check]:
@@ -59,7 +66,7 @@ def _optimal(evidence: Evidence) -> Iterator[Check]:
             ):
                 yield below(
                     other.place,
-                    float(other.runs("alignment").mean()),
+                    jackknife(np.mean, other.runs("alignment")),
                     float(best.runs("alignment").mean()),
                 )
 
@@ -67,8 +74,8 @@ def _optimal(evidence: Evidence) -> Iterator[Check]:
 def _harmonic(evidence: Evidence) -> Iterator[Check]:
     for point in filter(_is_strict, evidence.points("pooling")):
         limit = point.theory("weights")
-        miss = point.runs("weights")[:, : limit.size].mean(axis=0) - limit
-        yield below(point.place, float(np.linalg.norm(miss) / np.linalg.norm(limit)), 0.01)
+        misses = (point.runs("weights")[:, : limit.size] - limit) / np.linalg.norm(limit)
+        yield below(point.place, jackknife(lambda m: np.linalg.norm(m.mean(axis=0)), misses), 0.01)
 
 
 def _ranking(evidence: Evidence) -> Iterator[Check]:
@@ -79,9 +86,10 @@ def _ranking(evidence: Evidence) -> Iterator[Check]:
             for pair in itertools.pairwise(("optimal", "causal", "mean")):
                 if set(pair) <= set(named):
                     better, worse = (
-                        float(named[name].runs("classification_error").mean()) for name in pair
+                        jackknife(np.mean, named[name].runs("classification_error"))
+                        for name in pair
                     )
-                    yield below(named[pair[0]].place, better, worse)
+                    yield below(named[pair[0]].place, better, worse.value)
 
 
 def _classification(evidence: Evidence) -> Iterator[Check]:
@@ -98,6 +106,7 @@ CLAIMS = (
         "mean distance of quantiles under 2% of the mean eigenvalue",
         "eigenvalues are rigid to a few parts in d",
         _bulk,
+        figures=("spectra",),
     ),
     Claim(
         "First transition: the population covariance aligns with the signal",
@@ -105,6 +114,7 @@ CLAIMS = (
         "3 s.e. + 0.02",
         AWAY,
         partial(_transition, level="population", name="population_alignment"),
+        figures=("alignment",),
     ),
     Claim(
         "Second transition: the sample covariance does, with the predicted alignment",
@@ -112,14 +122,23 @@ CLAIMS = (
         "3 s.e. + 0.02",
         AWAY,
         partial(_transition, level="sample", name="alignment"),
+        figures=("alignment", "classification"),
     ),
-    Claim("The outlier lies where predicted", DERIVED, "3 s.e. + 2%", AWAY, _outlier),
+    Claim(
+        "The outlier lies where predicted",
+        DERIVED,
+        "3 s.e. + 2%",
+        AWAY,
+        _outlier,
+        figures=("alignment", "spectra"),
+    ),
     Claim(
         "No other weights align better than R's top eigenvector",
         PAPER,
         "none",
         "the claim itself",
         _optimal,
+        figures=("classification", "alignment"),
     ),
     Claim(
         "Strict causal attention pools with harmonic weights",
@@ -127,6 +146,7 @@ CLAIMS = (
         "mean weights within 1% in norm",
         "corrections are of order 1/d and T/V",
         _harmonic,
+        figures=("weights",),
     ),
     Claim(
         "For early signal, optimal beats causal beats mean in classification",
@@ -134,6 +154,7 @@ CLAIMS = (
         "none",
         "the claim itself",
         _ranking,
+        figures=("classification",),
     ),
     Claim(
         "The classification error is the predicted one",
@@ -141,5 +162,6 @@ CLAIMS = (
         "3 s.e. + 0.005",
         "token sequences are not quite Gaussian",
         _classification,
+        figures=("classification",),
     ),
 )
