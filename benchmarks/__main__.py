@@ -13,6 +13,7 @@ NAMES = (
     "pooling",
     "checkpoint",
     "intervals",
+    "logs",
     "sweeps",
     "syncing",
     "workflow",

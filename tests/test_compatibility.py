@@ -20,7 +20,9 @@ SIGNATURES = {
     "predict": "(problem, *, amp_steps=0, sweep=None, strong_modes='auto')",
     "simulate": "(problem, seed=0, training=None)",
     "thresholds": "(problem, *, strong_modes='auto')",
-    "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None)",
+    "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None, runs=None, best=False)",
+    "forecast": "(x, y, at)",
+    "allocate": "(size, compute, loss)",
     "analyze_checkpoint": "(path_or_model_id)",
     "analyze_embeddings": "(array, mask=None, labels=None)",
     "load": "(path)",
@@ -47,7 +49,8 @@ KEYS = {
     Range: "from to points scale=linear",
     Fit: "quantity=test_error shape=power_law window=all",
     CheckpointSettings: "path",
-    CurveSettings: "path x y by=None where={} shape=None extrapolate_to=None decimal=None sheet=None",
+    CurveSettings: "path x=() y by=None where={} shape=None extrapolate_to=None "
+    "decimal=None sheet=None runs=None best=False size=None compute=None",
     EmbeddingSettings: "path mask=None labels=None",
 }
 FLAGS = {
@@ -57,7 +60,9 @@ FLAGS = {
     "run": "arguments",
     "ui": "--port",
     "predict": "settings --model --strong-modes --json",
-    "fit": "path --x --y --by --where --shape --extrapolate-to --decimal --sheet --output --json",
+    "fit": "path --x --y --by --where --best --decimal --sheet --output --json --shape "
+    "--extrapolate-to --runs",
+    "allocate": "path --size --compute --y --by --where --best --decimal --sheet --output --json",
     "checkpoint": "path --output --json",
     "embeddings": "path --mask --labels --output --json",
 }

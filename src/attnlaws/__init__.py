@@ -4,10 +4,12 @@ The names listed here are the whole public API. Everything else is private.
 """
 
 from attnlaws._api import (
+    allocate,
     analyze_checkpoint,
     analyze_embeddings,
     draw,
     fit_scaling,
+    forecast,
     measure,
     predict,
     simulate,
@@ -23,10 +25,12 @@ __all__ = [
     "SNAKEFILE",
     "AttentionProblem",
     "PoolingProblem",
+    "allocate",
     "analyze_checkpoint",
     "analyze_embeddings",
     "draw",
     "fit_scaling",
+    "forecast",
     "load",
     "measure",
     "plot",

@@ -209,16 +209,26 @@ def thresholds(problem: Problem, *, strong_modes: int | str = "auto") -> "xr.Dat
 
 
 def fit_scaling(
-    x: ArrayLike, y: ArrayLike, shape: str = "power_law", *, extrapolate_to: ArrayLike | None = None
+    x: ArrayLike,
+    y: ArrayLike,
+    shape: str = "power_law",
+    *,
+    extrapolate_to: ArrayLike | None = None,
+    runs: ArrayLike | None = None,
+    best: bool = False,
 ) -> "xr.Dataset":
     """Fit a scaling law to log y, with 95% intervals, a prediction band and a comparison of shapes.
 
     Args:
         x, y: positive values, in any order and unit; x may repeat.
         shape: "power_law" is floor + amplitude·x^(−exponent), "plain" has no floor, "saturating" is
-            amplitude·(1/x + C)^exponent, and "broken" changes its exponent once. "two_variable" is
+            amplitude·(1/x + C)^exponent, and "broken" changes its exponent once. "rising" is
+            ceiling − amplitude·x^(−exponent). "two_variable" is
             floor + A·x₁^(−a) + B·x₂^(−b), for x of shape (points, 2).
-        extrapolate_to: the last point of the band; by default ten times the largest x.
+        extrapolate_to: the last point of the band; by default ten times the largest x. If given,
+            the result also has the `forecast` up to there, and whether the two `disagree`.
+        runs: a label for each point; points of one training run may share their errors.
+        best: keep only the best y at each x, as for a sweep of learning rates.
 
     Where the data do not determine the exponent, `identified` is false, `reason` says why, the
     interval is as open as the data leave it, and the fitted values are NaN.
@@ -226,9 +236,30 @@ def fit_scaling(
     from attnlaws._analyses.curves import fit_arrays
 
     shape = fold_case(shape)
-    return to_dataset(
-        fit_arrays(x, y, shape, extrapolate_to).table(), {"model": "curve", "shape": shape}
-    )
+    found = fit_arrays(x, y, shape, extrapolate_to, runs, best)
+    return to_dataset(found.table(), {"model": "curve", "shape": shape})
+
+
+def forecast(x: ArrayLike, y: ArrayLike, at: ArrayLike) -> "xr.Dataset":
+    """Predict a curve of positive values at further x, with a 95% band for one new measurement.
+
+    It needs four different x, and assumes no one shape: the curve may fall, rise, bend or be flat.
+    The result has `forecast`, `forecast_low` and `forecast_high` along `at`.
+    """
+    from attnlaws._analyses.curves import forecast_arrays
+
+    return to_dataset(forecast_arrays(x, y, at).table(), {"model": "curve"})
+
+
+def allocate(size: ArrayLike, compute: ArrayLike, loss: ArrayLike) -> "xr.Dataset":
+    """Find how the best model size grows with compute, from one value of each for every run.
+
+    The result has `size_exponent` with `_low` and `_high`, and `best_size` along `budget`. Unless
+    three budgets each have several sizes around their minimum, compute must be 6·size·tokens.
+    """
+    from attnlaws._analyses.allocating import allocate_arrays
+
+    return to_dataset(allocate_arrays(size, compute, loss).table(), {"model": "curve"})
 
 
 def analyze_checkpoint(path_or_model_id: str | os.PathLike[str]) -> "xr.Dataset":

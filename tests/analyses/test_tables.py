@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -34,6 +35,10 @@ def table(row="{x},{y}", header="n,loss", end="\n"):
     )
 
 
+RECORDS = [{"n": x, "loss": y} for x, y in ROWS]
+SPARSE = [
+    row for r in RECORDS for row in ({"n": r["n"], f"lr{r['n']}": 1, "loss": float("nan")}, r)
+]
 FORMS = {
     "clean": table(),
     "semicolons with decimal commas": table("{x};{c}", "n;loss"),
@@ -52,6 +57,19 @@ FORMS = {
     "thousands": table('"{x:,}",{y}'),
     "spaces in numbers": table("{m} 000 000,{y}"),
     "suffixes": table("{m}M,{y}"),
+    "JSON records": json.dumps(RECORDS, indent=1),
+    "JSON columns": json.dumps(
+        {"name": "a", "tags": ["b"], "n": [x for x, _ in ROWS], "loss": [y for _, y in ROWS]}
+    ),
+    "pandas' JSON": pd.DataFrame(RECORDS).to_json(),
+    "pandas' split JSON": pd.DataFrame(RECORDS).to_json(orient="split"),
+    "a trainer's state": json.dumps(
+        {"epoch": 1, "log_history": SPARSE, "stateful_callbacks": {"a": {}}}
+    ),
+    "JSON lines, cut short": "\r\n".join(map(json.dumps, SPARSE)) + '\r\n\r\n{"n": 1, "lo',
+    "JSON lines with many keys": "\n".join(
+        json.dumps(dict.fromkeys("abcdefghijklmopq", 1) | r) for r in RECORDS
+    ),
     "other columns": table("run,{y},,{x},", "name,loss,,n,note"),
 }
 
@@ -97,9 +115,8 @@ def test_workbooks(workbook):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (table() + "5,\n", "row 8: loss is missing"),
         (table() + "5,0\n", "row 8: loss is '0'; a scaling law needs positive"),
-        (table() + "5,nan\n", "row 8: loss is 'nan', which is no number"),
+        (table() + "5,low\n", "row 8: loss is 'low', which is no number"),
         (table() + "Total,12\n", "row 8: n is 'Total'"),
         (table() + "5m,1\n", "row 8: n is '5m'"),
         (table() + "1,000,1.5\n", "row 8: has more cells than the header"),
@@ -109,9 +126,12 @@ def test_workbooks(workbook):
         ("n;loss\n10;1,5\n20;1.25\n30;1,1\n", "row 3: loss is '1.25'"),
         (table(header="n,los"), r"no column 'loss'; it has \['n', 'los'\]"),
         (table("{x},{y},{y}", "n,loss,Loss"), "two columns named 'loss'"),
+        ('{"n": 1}\n{"n": \n{"n": 3}', "line 2: Expecting value"),
+        ('[{"n": 1, "loss": 2}, {"n": 2', "is damaged, or is not JSON"),
+        ('[{"n": 1, "eval": {"loss": 2}}]', r"it has \['n', 'eval.loss'\]"),
+        ('[{"n": 1, "loss": true}]', "record 1: loss is 'True'"),
         ("n,loss\n", "no rows to fit"),
         ("", "is empty"),
-        ("n,loss\n" + "1,1\n" * (sheets.MAX_ROWS + 1), "limit of 20,000 rows"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -120,8 +140,31 @@ def test_what_is_wrong_is_named_with_its_row(tmp_path, content, cause):
         read(tmp_path, content)
 
 
-def test_a_table_at_the_stated_limit_is_read(tmp_path):
-    assert len(read(tmp_path, "title\n\nn,loss\n" + "1,1\n" * 20_000).values) == 20_000
+@pytest.mark.parametrize("lines", [("title\n\nn,loss\n", "1,1\n"), ("", '{"n": 1, "loss": 1}\n')])
+def test_a_table_at_the_stated_limit_is_read_and_no_longer_one(lines, tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 2000)
+    assert len(read(tmp_path, lines[0] + lines[1] * 2000).values) == 2000
+    with pytest.raises(ValueError, match="limit of 2,000 rows"):
+        read(tmp_path, lines[0] + lines[1] * 2001)
+
+
+def test_rows_without_a_usable_number_are_counted_and_named(tmp_path):
+    found = read(tmp_path, table() + "0,9\n5,\n6,NaN\nn,loss\n7,-inf\n8,#DIV/0!\n")
+    assert found.values.tolist() == [list(row) for row in ROWS]
+    assert found.notes == [
+        "1 row left out because the header repeats (row 11)",
+        "1 row left out because loss is blank (row 9)",
+        "3 rows left out because loss is not a finite number (row 10, row 12, row 13)",
+        "1 row left out because n is 0, which has no logarithm (row 8)",
+    ]
+
+
+def test_a_formula_without_its_value_is_named(workbook):
+    book = openpyxl.load_workbook(workbook)
+    book["Data"]["C5"] = "=1+1"
+    book.save(workbook)
+    with pytest.raises(ValueError, match="row 5: loss is a formula with no stored value"):
+        read_columns(workbook, ["n", "loss"])
 
 
 def test_an_ambiguity_can_be_settled(tmp_path):
@@ -130,7 +173,10 @@ def test_an_ambiguity_can_be_settled(tmp_path):
 
 def test_filtered_rows_are_counted(tmp_path):
     found = read(tmp_path, table("{x},{y},1.0", "n,loss,train") + "9,,0\n", where={"Train": "1"})
-    assert (len(found.values), found.notes) == (6, ["1 rows left out because Train is not 1"])
+    assert (len(found.values), found.notes) == (
+        6,
+        ["1 row left out because Train is not 1 (row 8)"],
+    )
 
 
 @pytest.fixture
@@ -151,13 +197,14 @@ def test_our_own_files_leave_out_unconverged_runs_with_a_note(summary):
     found = read_columns(summary, ["n", "loss"])
     assert (len(found.values), found.notes) == (
         11,
-        ["1 rows left out because status is not converged"],
+        ["1 row left out because status is not converged (n[0], repeat[1])"],
     )
 
 
 def test_damaged_tables_give_a_result_or_a_clear_error(tmp_path, workbook, summary, damaged):
     (tmp_path / "curve.csv").write_text(table())
-    for path in (tmp_path / "curve.csv", workbook, summary):
+    (tmp_path / "curve.json").write_text(FORMS["a trainer's state"])
+    for path in (tmp_path / "curve.csv", tmp_path / "curve.json", workbook, summary):
         assert damaged(path, lambda path=path: read_columns(path, ["n", "loss"])) > 15
 
 

@@ -72,6 +72,11 @@ RESULTS = {
     "measure": (lambda _: attnlaws.measure(MODES, attnlaws.draw(MODES).target), "training"),
     "thresholds": (lambda _: attnlaws.thresholds(MODES, strong_modes=0), "sample ratio"),
     "thresholds, pooling": (lambda _: attnlaws.thresholds(pooling()), "signal"),
+    "forecast": (lambda _: attnlaws.forecast(X, 1 + X**-0.3, [2e4, 1e5]), "forecast"),
+    "allocate": (
+        lambda _: attnlaws.allocate(GRID[:, 0], GRID.prod(1), 1 + (GRID**-0.3).sum(1)),
+        "best size",
+    ),
     "fit_scaling": (lambda _: attnlaws.fit_scaling(X, 1 + X**-0.3), "data"),
     "fit_scaling, two": (
         lambda _: attnlaws.fit_scaling(GRID, 1 + (GRID**-0.3).sum(1), "two_variable"),

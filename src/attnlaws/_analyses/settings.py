@@ -50,9 +50,9 @@ class CheckpointSettings(AnalysisSettings):
 
 
 class CurveSettings(AnalysisSettings):
-    """Columns of a table, and the law to fit to them."""
+    """Columns of a table, and the law to fit to them. `size` and `compute` ask for `allocate`."""
 
-    x: Annotated[tuple[str, ...], Field(min_length=1, max_length=2), OneOrMore]
+    x: Annotated[tuple[str, ...], Field(max_length=2), OneOrMore] = ()
     y: str
     by: str | None = None
     where: dict[str, str] = {}
@@ -60,14 +60,32 @@ class CurveSettings(AnalysisSettings):
     extrapolate_to: Annotated[tuple[Positive, ...], OneOrMore] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    runs: str | None = None
+    best: bool = False
+    size: str | None = None
+    compute: str | None = None
+    revision: ClassVar[int] = 2
 
     def analyse(self) -> Stored:
-        from attnlaws._analyses import curves
+        from attnlaws._analyses import logs
 
-        return curves.analyse(self)
+        return logs.analyse(self)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.size or self.compute:
+            if (
+                not (self.size and self.compute)
+                or self.x
+                or self.shape
+                or self.extrapolate_to
+                or self.runs
+            ):
+                raise ValueError(
+                    "size and compute go together, without x, shape, runs or extrapolate_to"
+                )
+        elif not self.x:
+            raise ValueError("x is missing; name a column, or give size and compute")
         if self.shape and (self.shape == TWO_VARIABLES) != (len(self.x) == 2):
             raise ValueError(
                 "two x columns go with the shape two_variable, and one with the others"

@@ -1,4 +1,4 @@
-"""Commands for users' own data: checkpoint, fit and embeddings."""
+"""Commands for users' own data: checkpoint, fit, allocate and embeddings."""
 
 import re
 from pathlib import Path
@@ -18,6 +18,36 @@ _output_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="Folder for summary.nc and the figures.  [default: results/analyses/KIND-NAME]",
 )
+
+
+def _conditions(_context: Any, _option: Any, given: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in condition for condition in given):
+        raise ValueError("--where takes COLUMN=VALUE")
+    return dict(condition.split("=", 1) for condition in given)
+
+
+def _table_options(command: Any) -> Any:
+    options = (
+        click.option("--y", required=True, metavar="COLUMN"),
+        click.option("--by", metavar="COLUMN", help="Take each value of this column apart."),
+        click.option(
+            "--where",
+            multiple=True,
+            callback=_conditions,
+            metavar="COLUMN=VALUE",
+            help="Use only these rows.",
+        ),
+        click.option("--best", is_flag=True, help="Of rows that differ only in y, keep the best."),
+        click.option(
+            "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."
+        ),
+        click.option("--sheet", help="The sheet or JSON table, if several have the columns."),
+        _output_option,
+        json_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
@@ -54,26 +84,25 @@ def checkpoint(**options: Any) -> None:
 @click.option(
     "--x", required=True, multiple=True, metavar="COLUMN", help="Give it twice for L(N, D)."
 )
-@click.option("--y", required=True, metavar="COLUMN")
-@click.option("--by", metavar="COLUMN", help="Fit each value of this column apart.")
-@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Use only these rows.")
+@_table_options
 @click.option(
     "--shape", type=click.Choice(SHAPE_NAMES, case_sensitive=False), help="[default: power_law]"
 )
-@click.option(
-    "--extrapolate-to", multiple=True, metavar="X", help="[default: ten times the largest x]"
-)
-@click.option(
-    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."
-)
-@click.option("--sheet", help="The sheet of a workbook, if several have the columns.")
-@_output_option
-@json_option
-def fit(where: tuple[str, ...], **options: Any) -> None:
-    """Fit a scaling law to columns of a CSV, TSV, xlsx or attnlaws netCDF file."""
-    if any("=" not in condition for condition in where):
-        raise ValueError("--where takes COLUMN=VALUE")
-    _run("curve", where=dict(condition.split("=", 1) for condition in where), **options)
+@click.option("--extrapolate-to", multiple=True, metavar="X", help="Also forecast up to here.")
+@click.option("--runs", metavar="COLUMN", help="Rows with one value here share their errors.")
+def fit(**options: Any) -> None:
+    """Fit a scaling law to columns of a CSV, TSV, JSON, xlsx or attnlaws netCDF file."""
+    _run("curve", **options)
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option("--size", required=True, metavar="COLUMN")
+@click.option("--compute", required=True, metavar="COLUMN")
+@_table_options
+def allocate(**options: Any) -> None:
+    """Find the model size with the least loss for each budget of compute, and how it grows."""
+    _run("curve", **options)
 
 
 @click.command()

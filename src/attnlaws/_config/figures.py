@@ -123,7 +123,12 @@ FIGURE_KINDS = {
             "beside those of random weights."
         ),
     },
-    "curve": {"fit": FigureKind("The data with the fitted law and its 95% prediction band.")},
+    "curve": {
+        "fit": FigureKind(
+            "The data with the fitted law and any forecast, each in its 95% band. For an allocation: "
+            "the runs coloured by their compute, with the best size for each budget."
+        )
+    },
     "embeddings": {
         "weights": FigureKind(
             "The correlation between positions, the estimated weights, and each pooling's "

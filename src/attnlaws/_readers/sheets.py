@@ -1,8 +1,9 @@
-"""Turns a CSV, TSV, xlsx or netCDF file into rows of cells, each row with its place in the file."""
+"""Turns a CSV, TSV, JSON, xlsx or netCDF file into rows of cells."""
 
 import csv
 import io
 import itertools
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,15 +12,16 @@ from typing import Any
 import numpy as np
 
 from attnlaws._readers.errors import InputError, check_size, parsing
+from attnlaws._readers.records import Row, json_readings
 from attnlaws._readers.results import load
 from attnlaws._readers.text import decode
 
-MAX_BYTES = 50_000_000
-MAX_ROWS = 20_000
+MAX_BYTES = 300_000_000
+MAX_ROWS = 1_000_000
 #: The header may be this far down. It and the titles above it do not count as rows.
 HEADER_ROWS = 100
-#: A row's place, such as "row 7", and its cells.
-Row = tuple[str, list[Any]]
+#: A workbook's cell with a formula, but without its value.
+UNCOMPUTED = object()
 
 
 def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
@@ -36,6 +38,11 @@ def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row
         yield from _workbook(path)
         return
     text = _decode(path)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(
+        r'\s*(\[\s*)?\{\s*"', text
+    ):
+        yield from json_readings(path, text, columns, MAX_ROWS + 1)
+        return
     delimiter = _delimiter(text, columns)
     yield delimiter, _text_rows(path, text, delimiter)
 
@@ -44,7 +51,7 @@ def _delimiter(text: str, columns: Sequence[str]) -> str:
     """Judge it from the rows that follow the columns' names, as a title may hold any of them."""
     import clevercsv
 
-    lines = list(itertools.islice(filter(str.strip, io.StringIO(text, newline=None)), 200))
+    lines = list(itertools.islice(filter(str.strip, io.StringIO(text[: 2**20], newline=None)), 200))
     words = " ".join(columns).casefold().split()
     headers = [i for i, line in enumerate(lines) if all(word in line.casefold() for word in words)]
     sample = "".join(lines[headers[0] if headers else 0 :][:50])
@@ -92,18 +99,29 @@ def _workbook(path: Path) -> list[tuple[str, list[Row]]]:
             path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()), MAX_BYTES
         )
         sheets = []
-        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some programs write wrong ones, which would hide rows.
-            cells = enumerate(itertools.islice(sheet.iter_rows(values_only=True), 2**20), 1)
-            sheets.append(
-                (sheet.title, _limited(path, ((f"row {i}", list(row)) for i, row in cells)))
+        books = (
+            openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (True, False)
+        )
+        for values, formulas in zip(*(book.worksheets for book in books), strict=True):
+            for sheet in (values, formulas):
+                sheet.reset_dimensions()  # Some programs write wrong ones, which would hide rows.
+            both = itertools.islice(
+                zip(values.iter_rows(), formulas.iter_rows(), strict=True), 2**20
             )
+            rows = ((f"row {i}", [*map(_cell, *pair)]) for i, pair in enumerate(both, 1))
+            sheets.append((values.title, _limited(path, rows)))
         return sheets
+
+
+def _cell(stored: Any, written: Any) -> Any:
+    """A formula that gave empty text has the type of text, and is just blank."""
+    lacking = written.data_type == "f" and stored.value is None and stored.data_type == "n"
+    return UNCOMPUTED if lacking else stored.value
 
 
 def _netcdf_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     """Flatten the named variables over their dimensions, with `status` if the file has one."""
-    check_size(path, path.stat().st_size, 40 * MAX_BYTES)
+    check_size(path, path.stat().st_size, 7 * MAX_BYTES)
     data = load(path)
     by_case = {str(name).casefold(): str(name) for name in data.variables}
     names = [by_case.get(column.strip().casefold()) for column in columns]

@@ -1,16 +1,12 @@
 """Figures of users' own data."""
 
-import json
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from attnlaws._report.style import COLOURS, GREY, legend, log_axis, panels
+from attnlaws._report.style import COLOURS, GREY, legend, panels
 from attnlaws._rmt.null import LEVEL
-
-_MOST_GROUPS = 12
 
 
 def head_map(result: xr.Dataset) -> Figure:
@@ -55,47 +51,6 @@ def head_spectra(result: xr.Dataset) -> Figure:
         p_value = float(one["bulk_p_value"])
         title += ": bulk p < 0.001" if p_value < 1e-3 else f": bulk p = {p_value:.2g}"
         axes.set(title=title, xlabel="mode i", ylabel="singular value of QKᵀ", ylim=(0, None))
-    legend(figure)
-    return figure
-
-
-def curve_fit(result: xr.Dataset) -> Figure:
-    """Each group's points with its law and band; for two variables, fitted against measured."""
-    settings = json.loads(result.attrs["settings"])
-    settings = {"x": ["x"], "y": "y"} | settings  # A fit to arrays has no names.
-    total = result.sizes.get("group", 1)
-    groups = [result.isel(group=i, missing_dims="ignore") for i in range(min(total, _MOST_GROUPS))]
-    figure, grid = panels(len(groups))
-    for axes, one in zip(grid, groups, strict=True):
-        y, (band, low, high) = (
-            one["y"].values,
-            (one[name].values for name in ("band", "band_low", "band_high")),
-        )
-        if "variable" in one.dims:
-            band, low, high = band[: y.size], low[: y.size], high[: y.size]
-            axes.vlines(y, low, high, color=COLOURS[5], label="95% prediction band")
-            axes.plot(y, band, "o", color=COLOURS[0], label="fitted law")
-            axes.plot(np.sort(y), np.sort(y), color=GREY, linewidth=0.8, label="equality")
-            axes.set(xlabel=f"measured {settings['y']}"[:50], ylabel=f"fitted {settings['y']}"[:50])
-        else:
-            order = one["band_x"].values.argsort()
-            x = one["band_x"].values[order]
-            axes.fill_between(
-                x, low[order], high[order], color=COLOURS[5], alpha=0.4, label="95% prediction band"
-            )
-            axes.plot(x, band[order], color=COLOURS[0], label=f"fit: {settings['shape']}")
-            axes.plot(one["x"], y, "o", color="black", markersize=3, label="data")
-            axes.set(xlabel=settings["x"][0][:50], ylabel=settings["y"][:50])
-            axes.set_ylim(np.nanmin(np.append(y, band)) / 1.3, np.nanmax(y) * 1.3)
-        exponents = ", ".join(f"{p:.3g}" for p in np.atleast_1d(one["exponent"]))
-        verdict = f"exponent {exponents}" if one["identified"] else "not identified"
-        axes.set_title(
-            f"{one['group'].item()[:30]}\n{verdict}" if "group" in one.coords else verdict
-        )
-        log_axis(axes, "x")
-        log_axis(axes, "y")
-    if total > _MOST_GROUPS:
-        figure.suptitle(f"The first {_MOST_GROUPS} of {total} groups")
     legend(figure)
     return figure
 

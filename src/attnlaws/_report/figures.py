@@ -10,7 +10,16 @@ import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
-from attnlaws._report import analyses, attention, curves, pooling, scaling, snapshots, spectra
+from attnlaws._report import (
+    analyses,
+    attention,
+    curves,
+    own_curves,
+    pooling,
+    scaling,
+    snapshots,
+    spectra,
+)
 from attnlaws._report.chosen import chosen
 from attnlaws._report.lettering import letter
 from attnlaws._report.style import GREY, STYLE, panels, save
@@ -48,7 +57,7 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
 #: An analysis of a user's own data always gets all of its figures.
 ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
     "checkpoint": {"heads": analyses.head_map, "spectra": analyses.head_spectra},
-    "curve": {"fit": analyses.curve_fit},
+    "curve": {"fit": own_curves.curve_figure},
     "embeddings": {"weights": analyses.pooling_weights},
 }
 

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import fdtrc, stdtrit
 
 from attnlaws._core.arrays import Real
+from attnlaws._scaling.dependence import Labels, follow_each_other, inflation
 from attnlaws._scaling.profile import Profile
 from attnlaws._scaling.results import Band, Break, CurveFit, ShapeComparison
-from attnlaws._scaling.shapes import SHAPES
+from attnlaws._scaling.shapes import SHAPES, Shape
 
 LEAST_RANGE = 3.0
 #: An exponent is not identified if the ends of its interval differ by more than this factor.
@@ -36,10 +37,10 @@ def positive_values(values: Any, name: str) -> Real:
     return array
 
 
-def hopeless(x: Real, y: Real, parameters: int) -> str:
-    """Return why no fit of this size can give an exponent, or nothing."""
-    if (distinct := np.unique(x).size) <= parameters:
-        return f"too few points: {distinct} distinct x for {parameters} parameters"
+def hopeless(x: Real, y: Real, shape: Shape) -> str:
+    """Return why no fit of this shape can give an exponent, or nothing."""
+    if (distinct := np.unique(x).size) <= shape.parameters:
+        return f"too few points: {distinct} distinct x for {shape.parameters} parameters"
     if x.max() < LEAST_RANGE * x.min():
         return f"narrow range: x spans a factor {x.max() / x.min():.3g}, under {LEAST_RANGE:g}"
     log_x, log_y = np.log(x) - np.log(x).mean(), np.log(y) - np.log(y).mean()
@@ -47,20 +48,35 @@ def hopeless(x: Real, y: Real, parameters: int) -> str:
     error = math.sqrt(np.sum((log_y - slope * log_x) ** 2) / (x.size - 2) / (log_x @ log_x))
     if abs(slope) <= stdtrit(x.size - 2, 0.975) * error + 1e-12:
         return "the curve is flat within its scatter"
-    return "the curve rises" if slope > 0 else ""
+    if shape.rises:
+        return "the curve falls; use another shape than rising" if slope < 0 else ""
+    return "the curve rises; try --shape rising" if slope > 0 else ""
 
 
-def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> CurveFit:
-    """Fit one shape to positive values, with a prediction band at `band_x` if that is given."""
+def fit_curve(
+    x: Real, y: Real, shape: str, band_x: Real | None = None, runs: Labels | None = None
+) -> CurveFit:
+    """Fit one shape to positive values, with a prediction band at `band_x` if that is given.
+
+    Points with one number in `runs` may share their errors. Without it, they are taken as
+    independent, unless there are many and they plainly are not.
+    """
     family = SHAPES[shape]
     fit = CurveFit(points=x.size, band_x=band_x, bend=Break() if family.column else None)
+    fit = fit.replace(ceiling=math.nan) if family.rises else fit
     if band_x is not None:
         unknown = band_x * math.nan
         fit = fit.replace(values=Band(band=unknown, band_low=unknown, band_high=unknown))
-    if reason := hopeless(x, y, family.parameters):
+    if reason := hopeless(x, y, family):
         return fit.replace(reason=reason)
 
     profile = Profile(family, x, y)
+    log_x, misses = np.log(x), np.log(y) - profile.log_fit(np.log(x))
+    if runs is None and follow_each_other(log_x, misses):
+        runs = np.zeros(x.size, np.intp)
+    if runs is not None:
+        profile.inflation = float(inflation(log_x, misses, profile.jacobian(log_x), runs)[0])
+        fit = fit.replace(widening=profile.inflation**0.5)
     (exponent, bend, least), (low, high) = profile.best, profile.interval
     scatter = math.sqrt(least / profile.freedom)
     rejected = scatter > _HARMLESS_SCATTER and _lack_of_fit(profile) < 0.01
@@ -92,14 +108,16 @@ def fit_curve(x: Real, y: Real, shape: str, band_x: Real | None = None) -> Curve
     return fit.replace(
         identified=True,
         exponent=exponent,
-        floor=math.exp(level) * family.floor(exponent, bend),
-        amplitude=math.exp(min(level + exponent * profile.centre, 700)),
+        floor=(limit := math.exp(level) * family.floor(exponent, bend)),
+        ceiling=limit if family.rises else None,
+        amplitude=math.exp(min(level + exponent * profile.centre, 700)) * family.amplitude(bend),
     )
 
 
 def _lack_of_fit(profile: Profile) -> float:
     """Return the p-value of the shape against two straight lines joined by a step of any width."""
-    log_x, log_y, distinct = profile.log_x, profile.log_y, np.unique(profile.log_x)
+    roots = profile.counts**0.5
+    log_x, log_y, distinct = profile.log_x, profile.log_y * roots, np.unique(profile.log_x)
     if distinct.size < 7:
         return 1.0
     middles = (distinct[1:] + distinct[:-1]) / 2
@@ -108,24 +126,27 @@ def _lack_of_fit(profile: Profile) -> float:
     for width in np.ptp(log_x) * np.array([1e-6, 0.02, 0.05, 0.1, 0.2, 0.5]):
         for middle in np.concatenate([middles, (middles[1:] + middles[:-1]) / 2]):
             step = np.tanh((log_x - middle) / width)
-            columns = np.transpose([log_x**0, log_x, step, log_x * step])
+            columns = np.transpose([log_x**0, log_x, step, log_x * step]) * roots[:, None]
             least = min(least, np.sum((columns @ np.linalg.lstsq(columns, log_y)[0] - log_y) ** 2))
-    extra, freedom = 5 - profile.shape.parameters, log_x.size - 5
+    extra, freedom, least = 5 - profile.shape.parameters, profile.points - 5, least + profile.within
     ratio = max(profile.best[2] - least, 0) / extra / max(least / freedom, 1e-30)
-    return float(fdtrc(extra, freedom, ratio)) * middles.size  # The step's place was searched for.
+    return (
+        float(fdtrc(extra, freedom, ratio / profile.inflation)) * middles.size
+    )  # The step's place was searched for.
 
 
-def compare_shapes(x: Real, y: Real) -> ShapeComparison:
+def compare_shapes(x: Real, y: Real, rising: bool = False) -> ShapeComparison:
     """Fit each shape without the largest fifth of the x values, and return its worst miss on them."""
     distinct = np.unique(x)
     kept = np.isin(x, distinct[: distinct.size - max(distinct.size // 5, 1)])
-    errors = np.full(len(SHAPES), np.nan)
-    for index, family in enumerate(SHAPES.values()):
-        if not hopeless(x[kept], y[kept], family.parameters):
+    shapes = {name: family for name, family in SHAPES.items() if family.rises == rising}
+    errors = np.full(len(shapes), np.nan)
+    for index, family in enumerate(shapes.values()):
+        if not hopeless(x[kept], y[kept], family):
             predicted = Profile(family, x[kept], y[kept]).log_fit(np.log(x[~kept]))
             errors[index] = np.abs(np.expm1(np.minimum(predicted - np.log(y[~kept]), 700))).max()
-    best = "" if np.isnan(errors).all() else list(SHAPES)[np.nanargmin(errors)]
-    return ShapeComparison(candidate=tuple(SHAPES), held_out_error=errors, best_shape=best)
+    best = "" if np.isnan(errors).all() else list(shapes)[np.nanargmin(errors)]
+    return ShapeComparison(candidate=tuple(shapes), held_out_error=errors, best_shape=best)
 
 
 def band_positions(x: Real, extrapolate_to: float | None) -> Real:

@@ -8,20 +8,28 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import fdtri
 
 from attnlaws._core.arrays import Real
+from attnlaws._scaling.binning import Binned, binned
 from attnlaws._scaling.shapes import Shape
 
 _EXPONENTS = np.geomspace(1e-3, 20, 81)
-_CHUNK_VALUES = 2**21
+_CHUNK_VALUES, _BINS = 2**21, 400
 
 
 class Profile:
-    """One shape's fit to one curve."""
+    """One shape's fit to one curve. A long one is fitted through the means of narrow bins."""
 
     def __init__(self, shape: Shape, x: Real, y: Real) -> None:
-        self.shape, self.centre = shape, float(np.log(x).mean())
-        self.log_x, self.log_y = np.log(x) - self.centre, np.log(y)
+        curve = binned(x, y, _BINS) if x.size > _BINS else Binned(np.log(x), np.log(y), x**0, 0.0)
+        self.shape, self.centre = shape, float(shape.origin(np.log(x)))
+        self.log_x, self.log_y = curve.log_x - self.centre, curve.log_y
+        self.counts, self.within, self.points = curve.counts, curve.within, x.size
         self.freedom = x.size - shape.parameters
         self._bends = shape.bends(self.log_x)
+        #: The factor on the exponent's variance. Set it before asking for an interval.
+        self.inflation = 1.0
+
+    def _total(self, values: Real) -> Real:
+        return np.asarray(np.sum(values * self.counts, axis=-1, keepdims=True))
 
     def linear(self, exponents: Real, bends: Real, at: Real) -> tuple[Real, Real, Real]:
         """Solve the linear part for each exponent (a row) and bend (a column).
@@ -35,22 +43,22 @@ class Profile:
             return squares, fitted, leverage
         p, b = exponents[:, None, None], bends[..., None]
         miss = self.log_y - self.shape.offset(self.log_x, p, b)
-        level = miss.mean(axis=-1, keepdims=True)
+        level = self._total(miss) / self.points
         miss -= level
         fitted = level + self.shape.offset(at, p, b)
-        leverage = np.full(fitted.shape, 1 / self.log_x.size)
+        leverage = np.full(fitted.shape, 1 / self.points)
         if self.shape.column:
             column = self.shape.column(self.log_x, b)
-            mean = column.mean(axis=-1, keepdims=True)
+            mean = self._total(column) / self.points
             column, there = column - mean, self.shape.column(at, b) - mean
-            size = np.sum(column**2, axis=-1, keepdims=True)
-            slope = np.sum(column * miss, axis=-1, keepdims=True) / size
+            size = self._total(column**2)
+            slope = self._total(column * miss) / size
             miss, fitted, leverage = (
                 miss - slope * column,
                 fitted + slope * there,
                 leverage + there**2 / size,
             )
-        return np.sum(miss**2, axis=-1), fitted, leverage
+        return self._total(miss**2)[..., 0] + self.within, fitted, leverage
 
     def _best_bends(self, exponents: Real) -> tuple[Real, Real]:
         """Return the least sums of squares and their bends, by zooming in on a grid."""
@@ -82,7 +90,8 @@ class Profile:
 
     @property
     def _limit(self) -> float:
-        return float(self.best[2] * (1 + fdtri(1, self.freedom, 0.95) / self.freedom) + 1e-24)
+        allowed = self.inflation * fdtri(1, self.freedom, 0.95) / self.freedom
+        return float(self.best[2] * (1 + allowed) + 1e-24)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -102,6 +111,22 @@ class Profile:
         exponent, bend, _ = self.best
         return self.linear(np.array([exponent]), np.array([[bend]]), log_x - self.centre)[1][0, 0]
 
+    def jacobian(self, log_x: Real) -> Real:
+        """Return how the fit at unscaled log x moves with each parameter, the exponent first."""
+        (exponent, bend, _), t = self.best, log_x - self.centre
+
+        def curve(p: float, b: float) -> Real:
+            return self.shape.offset(t, np.array(p), np.array(b))
+
+        columns = [curve(exponent + 1e-5, bend) - curve(exponent - 1e-5, bend), t**0]
+        if self.shape.column:
+            columns += [self.shape.column(t, np.array(bend)), (t < bend) * 1.0]
+        elif self._bends.size > 1:
+            # Far out, a bend changes nothing; but the data could still ask for one.
+            near = float(np.clip(bend, -12, 12))
+            columns.append(curve(exponent, near + 1e-3) - curve(exponent, near - 1e-3))
+        return np.transpose([column / (np.linalg.norm(column) or 1) for column in columns])
+
     def log_band(self, log_x: Real) -> tuple[Real, Real]:
         """Return the 95% prediction band: the new values that the same F test would accept."""
         low, high = np.clip(self.interval, *_EXPONENTS[[0, -1]])
@@ -112,5 +137,7 @@ class Profile:
             exponents, bends.clip(*self._bends[[0, -1]]), log_x - self.centre
         )
         inside = squares <= self._limit
-        reach = np.sqrt((self._limit - squares[inside])[:, None] * (1 + leverage[inside]))
+        reach = np.sqrt(
+            (self._limit - squares[inside])[:, None] * (1 / self.inflation + leverage[inside])
+        )
         return (fitted[inside] - reach).min(axis=0), (fitted[inside] + reach).max(axis=0)

@@ -29,6 +29,9 @@ class Fit(Result):
     floor: Annotated[float, Quantity("value that the fitted curve tends to")] = math.nan
     scatter: Annotated[float, Quantity("standard deviation of log y about the fit")] = math.nan
     points: Annotated[int, Quantity("points in the fit")]
+    widening: Annotated[
+        float | None, Quantity("factor by which errors shared within runs widen the interval")
+    ] = None
 
 
 class Break(Result):
@@ -46,6 +49,7 @@ class CurveFit(Fit):
     exponent_high: Annotated[float, Quantity(_HIGH)] = math.inf
     amplitude: Annotated[float, Quantity(_AMPLITUDE)] = math.nan
     rejected: Annotated[bool, Quantity("whether the shape misses the curve systematically")] = False
+    ceiling: Annotated[float | None, Quantity("value that a rising curve tends to")] = None
     bend: Break | None = None
     band_x: Annotated[Real | None, Quantity(_BAND_X, ("band_point",))] = None
     values: Band | None = None
@@ -69,3 +73,27 @@ class SurfaceFit(Fit):
     held_out_error: Annotated[float, Quantity(_HELD_OUT)] = math.nan
     band_x: Annotated[Real, Quantity(_BAND_X, ("band_point", "variable"))]
     values: Band
+
+
+class Forecast(Result):
+    """Where a curve goes next."""
+
+    at: Annotated[Real, Quantity("x of each forecast", ("at",))]
+    forecast: Annotated[Real, Quantity("forecast of y", ("at",))]
+    forecast_low: Annotated[Real, Quantity("lower end of its 95% band", ("at",))]
+    forecast_high: Annotated[Real, Quantity("upper end of its 95% band", ("at",))]
+
+
+class Allocation(Result):
+    """The best size N = size_factor·compute^size_exponent."""
+
+    identified: Annotated[bool, Quantity("whether the data determine the exponent")] = False
+    reason: Annotated[str, Quantity("why they do not")] = ""
+    method: Annotated[str, Quantity("how the best sizes were found")]
+    size_exponent: Annotated[float, Quantity("exponent of the best size in compute")] = math.nan
+    size_exponent_low: Annotated[float, Quantity(_LOW)] = 0.0
+    size_exponent_high: Annotated[float, Quantity(_HIGH)] = 1.0
+    size_factor: Annotated[float, Quantity(_AMPLITUDE)] = math.nan
+    budget: Annotated[Real, Quantity("compute", ("budget",))]
+    best_size: Annotated[Real, Quantity("size with the least loss", ("budget",))]
+    best_loss: Annotated[Real, Quantity("that loss", ("budget",))]

@@ -1,0 +1,41 @@
+"""`attnlaws fit` on long logs, as a whole command."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.released import released_source
+from benchmarks.timing import report
+
+
+def fit(rows: int, folder: Path, source: Path | None = None) -> tuple[float, float]:
+    """Return the CPU seconds and the peak bytes."""
+    steps = 10 * np.arange(1, rows + 1)
+    loss = (2 + 20 * steps**-0.4) * np.exp(0.01 * np.random.default_rng(0).standard_normal(rows))
+    np.savetxt(
+        folder / "log.csv", np.transpose([steps, loss]), "%d,%.5f", header="step,loss", comments=""
+    )
+    words = f"-m attnlaws fit log.csv --x step --y loss --extrapolate-to {30 * rows}".split()
+    environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+    with subprocess.Popen(
+        [sys.executable, *words], cwd=folder, env=environment, **quiet
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit("the fit failed")
+    return usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        then, now = fit(20_000, folder, released_source())[0], fit(20_000, folder)[0]
+        report("20,000 rows: release / present", then / now, ">= 6", f"{then:.1f} s, {now:.1f} s")
+        tenth, whole = fit(10**5, folder), fit(10**6, folder)
+    report("time: 10⁶ rows / 10⁵", whole[0] / tenth[0], "<= 10", f"{whole[0]:.0f} s")
+    report("peak memory: 10⁶ rows / 10⁵", whole[1] / tenth[1], "<= 10", f"{whole[1] / 1e9:.2f} GB")
