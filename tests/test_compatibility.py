@@ -23,7 +23,8 @@ SIGNATURES = {
     "fit_scaling": "(x, y, shape='power_law', *, extrapolate_to=None, runs=None, best=False)",
     "forecast": "(x, y, at)",
     "allocate": "(size, compute, loss)",
-    "analyze_checkpoint": "(path_or_model_id)",
+    "analyze_checkpoint": "(path_or_model_id=None, *, source=None, circuit='qk', fold_norm=False, "
+    "baseline=None, revision=None, subfolder=None, model_type=None, heads=None, config=None)",
     "analyze_embeddings": "(array, mask=None, labels=None)",
     "load": "(path)",
     "plot": "(result, figure=None, *, x=None, y=None, by=None)",
@@ -48,7 +49,8 @@ KEYS = {
     "theory_range=None fit=None figures=None description=",
     Range: "from to points scale=linear",
     Fit: "quantity=test_error shape=power_law window=all",
-    CheckpointSettings: "path",
+    CheckpointSettings: "path circuit=qk fold_norm=False baseline=None revision=None subfolder=None "
+    "model_type=None heads=None config={}",
     CurveSettings: "path x=() y by=None where={} shape=None extrapolate_to=None "
     "decimal=None sheet=None runs=None best=False size=None compute=None",
     EmbeddingSettings: "path mask=None labels=None",
@@ -63,7 +65,8 @@ FLAGS = {
     "fit": "path --x --y --by --where --best --decimal --sheet --output --json --shape "
     "--extrapolate-to --runs",
     "allocate": "path --size --compute --y --by --where --best --decimal --sheet --output --json",
-    "checkpoint": "path --output --json",
+    "checkpoint": "path --circuit --fold-norm --baseline --revision --subfolder --model-type --heads "
+    "--config --output --json",
     "embeddings": "path --mask --labels --output --json",
 }
 

@@ -7,6 +7,7 @@ import os
 import pytest
 
 from attnlaws._core import machine
+from attnlaws._store import lock
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock_results
 
@@ -55,5 +56,6 @@ def test_a_file_system_without_locks_gets_a_warning(code, tmp_path, monkeypatch,
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(fcntl, "flock", refuse)
+    lock._warn_once.cache_clear()
     lock_results(Store(tmp_path)).close()
     assert "has no locks" in capsys.readouterr().err

@@ -4,7 +4,7 @@ import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Problem = AttentionProblem | PoolingProblem
+Sources = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _OF_TRAINING = ("steps", "seconds", "device", "train_loss_curve", "matrix_error_curve")
 _UNSET = {"amp_steps": 0, "strong_modes": "auto"}
 
@@ -262,27 +263,70 @@ def allocate(size: ArrayLike, compute: ArrayLike, loss: ArrayLike) -> "xr.Datase
     return to_dataset(allocate_arrays(size, compute, loss).table(), {"model": "curve"})
 
 
-def analyze_checkpoint(path_or_model_id: str | os.PathLike[str]) -> "xr.Dataset":
-    """Return the singular values of every head's query–key map, and their outliers.
+def analyze_checkpoint(
+    path_or_model_id: Sources | None = None,
+    *,
+    source: Sources | None = None,
+    circuit: str = "qk",
+    fold_norm: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
+    revision: str | Sequence[str] | None = None,
+    subfolder: str | None = None,
+    model_type: str | None = None,
+    heads: int | None = None,
+    config: Mapping[str, Any] | None = None,
+) -> "xr.Dataset":
+    """Return the singular values of every head's map, and their outliers. No model's code is run.
 
-    The argument is a folder with a config.json, a weight file in one, a model id on the Hugging
-    Face hub, or a run that attnlaws trained. A checkpoint's own code is never run.
+    Args:
+        path_or_model_id: a model's folder or weight file, a training checkpoint, a LoRA adapter, a
+            model id on the Hugging Face hub, or a run that attnlaws trained. A list of them, or a
+            run with snapshots, adds the dimension `checkpoint`. `source` is another name for it.
+        circuit: "qk" for W_Q W_Kᵀ, or "ov" for W_V W_O.
+        fold_norm: whether to fold the preceding norm into the weights.
+        baseline: another model; the spectra are then those of the difference from it.
+        revision, subfolder: where on the hub. A list of revisions is a series.
+        model_type, heads: for weights without a config.json.
+        config: further keys, which override those of config.json and adapter_config.json.
     """
-    from attnlaws._analyses.checkpoint import analyse
+    from attnlaws._analyses.settings import CheckpointSettings
 
-    return to_dataset(*analyse(os.fspath(path_or_model_id)))
+    if (path_or_model_id is None) == (source is None):
+        raise ValueError("name one source: a path, a model id, or a list of them")
+    given = {
+        "path": _as_text(source if path_or_model_id is None else path_or_model_id),
+        "baseline": _as_text(baseline),
+    }
+    given |= {
+        "circuit": circuit,
+        "fold_norm": fold_norm,
+        "revision": revision,
+        "subfolder": subfolder,
+    }
+    given |= {"model_type": model_type, "heads": heads, "config": config or {}}
+    return to_dataset(*validate(CheckpointSettings, given, Document("arguments", None)).analyse())
+
+
+def _as_text(paths: Any) -> Any:
+    if isinstance(paths, list | tuple):
+        return [*map(_as_text, paths)]
+    return os.fspath(paths) if isinstance(paths, os.PathLike) else paths
 
 
 def analyze_embeddings(
-    array: ArrayLike, mask: ArrayLike | None = None, labels: ArrayLike | None = None
+    array: ArrayLike | Sequence[ArrayLike],
+    mask: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
 ) -> "xr.Dataset":
     """Estimate the best pooling weights, and compare them with others on held-out sequences.
 
     Args:
-        array: embeddings of shape (sequences, positions, d).
+        array: embeddings of shape (sequences, positions, d), or a list of (positions, d) arrays.
         mask: 1 for a token and 0 for padding. Positions count from each sequence's first token.
         labels: a class for each sequence. They serve to compare the poolings, not to fit them.
     """
     from attnlaws._analyses.embeddings import analyse_arrays
 
-    return to_dataset(analyse_arrays(array, mask, labels).table(), {"model": "embeddings"})
+    if (found := analyse_arrays(array, mask, labels)).warning:
+        warnings.warn(found.warning, stacklevel=2)
+    return to_dataset(found.table(), {"model": "embeddings"})

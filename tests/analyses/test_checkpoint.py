@@ -7,87 +7,141 @@ import torch
 import transformers
 from problems import attention
 from safetensors.torch import load_file, save_file
+from tiny_models import TINY, tiny
 
 from attnlaws import analyze_checkpoint, simulate
 from attnlaws._rmt.null import calibrated
 from attnlaws._rmt.product import ProductLaw
 
-SIZES = {
-    "hidden_size": 24,
-    "num_attention_heads": 4,
-    "num_hidden_layers": 2,
-    "intermediate_size": 8,
-    "vocab_size": 50,
-}
-GROUPED = SIZES | {"num_key_value_heads": 2, "head_dim": 10, "pad_token_id": 0}
-TINY = {
-    "gpt2": {"n_embd": 24, "n_head": 4, "n_layer": 2, "vocab_size": 50},
-    "bert": SIZES,
-    "roberta": SIZES,
-    "xlm-roberta": SIZES,
-    "distilbert": {"dim": 24, "n_heads": 4, "n_layers": 2, "hidden_dim": 8, "vocab_size": 50},
-    "vit": SIZES | {"image_size": 8, "patch_size": 4},
-    "t5": {"d_model": 24, "d_kv": 10, "num_heads": 4, "num_layers": 2, "d_ff": 8, "vocab_size": 50},
-    "llama": GROUPED,
-    "mistral": GROUPED,
-    "qwen2": GROUPED,
-    "gemma": GROUPED,
-    "phi3": GROUPED,
-    "gpt_neox": SIZES,
-}
 
+def maps_the_model_uses(model):
+    """Return each head's QK and OV singular values from what the model's own attention code computes.
 
-def tiny(kind):
-    torch.manual_seed(0)
-    return transformers.AutoModel.from_config(
-        transformers.AutoConfig.for_model(kind, **TINY[kind])
-    ).eval()
-
-
-def maps_the_model_uses(model, kind):
-    """Return each head's singular values from what the model's own attention code computes.
-
-    Every attention module is fed the identity as its tokens, with no bias and no rotation, and the
-    queries and keys that reach the attention kernel are then the per-head weights themselves.
+    Every attention module is fed the identity as its tokens, with no bias and no rotation. What
+    reaches the attention kernel is then the heads' weights themselves.
     """
-    found = []
+    found, seen, dim = {"qk": [], "ov": []}, {}, torch.eye(24)[None]
 
     def kernel(module, query, key, value, *_, **__):
-        key = key.repeat_interleave(query.shape[1] // key.shape[1], dim=1)
-        found.append(torch.linalg.svdvals((query @ key.mT)[0].double())[:, : query.shape[-1]])
-        return query.transpose(1, 2), None
+        groups = query.shape[1] // key.shape[1]
+        key, value = (x.repeat_interleave(groups, dim=1) for x in (key, value))
+        seen["logits"], alone = (query @ key.mT)[0], torch.arange(query.shape[1]) == seen["head"]
+        return (value * alone[:, None, None]).transpose(1, 2).contiguous(), None
 
     transformers.AttentionInterface.register("probe", kernel)
     model.config._attn_implementation = "probe"
     leaves = [m for m in model.modules() if type(m).__name__.endswith("Attention")]
     for module in [m for m in leaves if not any(c is not m and c in leaves for c in m.modules())]:
-        if kind == "t5":  # Its own kernel is not replaceable in every release; its heads are plain.
-            q, k = (linear.weight.view(4, 10, 24).double() for linear in (module.q, module.k))
-            found.append(torch.linalg.svdvals(q.mT @ k)[:, :10])
-            continue
-        size = getattr(module, "rotary_ndims", TINY[kind].get("head_dim", 6))
-        size += size % 2
-        still = torch.ones(1, 24, size), torch.zeros(1, 24, size)
-        module(torch.eye(24)[None], attention_mask=None, position_embeddings=still)
-    return torch.stack(found).numpy()
+        for name in {"q_norm", "k_norm"} & set(module._modules):
+            setattr(module, name, torch.nn.Identity())
+        size = getattr(module, "head_dim", getattr(module, "key_value_proj_dim", 6))
+        turned = getattr(module, "rotary_ndims", size)
+        still = torch.ones(1, 24, turned + turned % 2), torch.zeros(1, 24, turned + turned % 2)
+        outputs = []
+        for seen["head"] in range(4):
+            if hasattr(
+                module, "q"
+            ):  # T5 and MPNet have no replaceable kernel; their heads are plain.
+                q, k, v = (getattr(module, n).weight.view(4, size, 24) for n in "qkv")
+                seen["logits"] = q.mT @ k
+                outputs = list(v.mT @ module.o.weight.T.view(4, size, 24))
+            else:
+                outputs.append(module(dim, attention_mask=None, position_embeddings=still)[0][0])
+        if type(module).__name__.endswith("SelfAttention") and hasattr(module, "query"):
+            (outer,) = (m for m in leaves if module in m.children())
+            outputs = [outer.output.dense(output) for output in outputs]
+        scale = module.scaling if type(module).__name__ == "WhisperAttention" else 1
+        for circuit, maps in (("qk", seen["logits"] / scale), ("ov", torch.stack(outputs))):
+            found[circuit].append(torch.linalg.svdvals(maps.double())[:, :size])
+    return {circuit: torch.stack(values).numpy() for circuit, values in found.items()}
 
 
-@pytest.mark.parametrize("kind", TINY)
+@pytest.mark.parametrize("kind", [kind for kind in TINY if kind != "gemma3"])
 @torch.no_grad()
 def test_each_architecture_against_its_own_forward_pass(kind, tmp_path):
     model = tiny(kind)
     model.save_pretrained(tmp_path)
-    result, expected = analyze_checkpoint(tmp_path), maps_the_model_uses(model, kind)
-    if kind == "t5":
-        assert result.layer_name.values.tolist()[1:5] == [
-            "encoder 1",
-            "decoder 0",
-            "decoder 1",
-            "cross 0",
-        ]
-        expected = expected[[0, 1, 2, 4, 3, 5]]
-    assert result.singular_values.dims == ("layer", "head", "mode")
-    assert result.singular_values.values == pytest.approx(expected, rel=1e-4)
+    torch.save(model.state_dict(), tmp_path / "memory.pt")  # Some names differ from those on disk.
+    for circuit, expected in maps_the_model_uses(model).items():
+        result = analyze_checkpoint(tmp_path, circuit=circuit)
+        if kind in ("t5", "whisper"):
+            assert result.layer_name.values.tolist()[1:5:3] == ["encoder 1", "cross 0"]
+            expected = expected[[0, 1, 2, 4, 3, 5]]
+        assert result.singular_values.dims == ("layer", "head", "mode")
+        assert result.singular_values.values == pytest.approx(expected, rel=1e-4)
+        assert analyze_checkpoint(tmp_path / "memory.pt", circuit=circuit).equals(result)
+        normed = circuit == "qk" and kind in ("qwen3", "gemma3_text", "olmo2")
+        assert ("query–key norm" in result.reading.item()) == normed
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "gpt2",
+        "bert",
+        "distilbert",
+        "llama",
+        "gemma2",
+        "gpt_neox",
+        "vit",
+        "dinov2",
+        "mpnet",
+        "t5",
+        "whisper",
+    ],
+)
+@torch.no_grad()
+def test_folding_takes_the_norm_whose_output_reaches_the_keys(kind, tmp_path):
+    model, made, keys = tiny(kind), {}, []
+    for name, module in model.named_modules():
+        if "Norm" in type(module).__name__:
+            module.weight.uniform_(0.5, 2)
+            module.register_forward_hook(lambda m, _, output: made.update({m: output}))
+        elif name.rpartition(".")[2] in (
+            "c_attn",
+            "query_key_value",
+            "k",
+            "key",
+            "k_lin",
+            "k_proj",
+        ):
+            module.register_forward_hook(lambda m, given, _: keys.append((m, given[0])))
+    model.save_pretrained(tmp_path / "plain")
+    ids = torch.tensor([[3, 4, 5]])
+    inputs = {
+        "vit": {"pixel_values": torch.rand(1, 3, 8, 8)},
+        "t5": {"input_ids": ids, "decoder_input_ids": ids},
+    }
+    inputs |= {
+        "dinov2": inputs["vit"],
+        "whisper": {"input_features": torch.rand(1, 80, 8), "decoder_input_ids": ids},
+    }
+    model(**inputs.get(kind, {"input_ids": ids}))
+    for linear, given in keys:
+        (norm,) = (m for m, output in made.items() if torch.equal(output, given))
+        parent = next(m for m in model.modules() if linear in m.children())
+        value = next(
+            (getattr(parent, n) for n in ("v", "value", "v_lin", "v_proj") if hasattr(parent, n)),
+            linear,
+        )
+        weight = value.weight.T if kind == "gpt2" else value.weight
+        weight *= norm.weight + (kind == "gemma2")
+        weight -= weight.mean(1, keepdim=True) * isinstance(norm, torch.nn.LayerNorm)
+    model.save_pretrained(tmp_path / "folded")
+    ours = analyze_checkpoint(
+        tmp_path / "plain", circuit="ov", fold_norm=True
+    ).singular_values.values
+    assert ours == pytest.approx(
+        analyze_checkpoint(tmp_path / "folded", circuit="ov").singular_values.values, rel=1e-4
+    )
+
+
+def test_gemma_3_with_images_has_the_heads_of_its_text_model(tmp_path):
+    (model := tiny("gemma3")).save_pretrained(tmp_path / "whole")
+    model.language_model.save_pretrained(tmp_path / "text")
+    whole, text = (analyze_checkpoint(tmp_path / name) for name in ("whole", "text"))
+    assert whole.singular_values.equals(text.singular_values)
+    assert "vision_tower is not analysed" in whole.reading.item()
 
 
 @pytest.fixture
@@ -240,6 +294,35 @@ def test_public_models(model, first, last, needs_hub):
     assert values[-1, -1, :3] == pytest.approx(last, rel=1e-5)
     if "Smol" in model:  # The second query head shares the first key head.
         assert values[0, 1, 0] == pytest.approx(398.639, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "first", "last"),
+    [
+        (
+            "distilgpt2",
+            {"circuit": "ov"},
+            [19.00757, 13.25734, 10.51319],
+            [80.68916, 40.95918, 25.23172],
+        ),
+        (
+            "distilgpt2",
+            {"fold_norm": True},
+            [2.35628, 2.30769, 2.23550],
+            [3.41144, 2.78811, 2.67072],
+        ),
+        (
+            "distilbert-base-uncased-finetuned-sst-2-english",
+            {"baseline": "distilbert/distilbert-base-uncased"},
+            [0.40075, 0.24330, 0.21315],
+            [0.48489, 0.28945, 0.25379],
+        ),
+    ],
+)
+def test_more_of_public_models(model, options, first, last, needs_hub):
+    needs_hub(model := f"distilbert/{model}")
+    values = analyze_checkpoint(model, **options).singular_values.values
+    assert [*values[0, 0, :3], *values[5, 11, :3]] == pytest.approx(first + last, rel=5e-5)
 
 
 def test_a_pickle_is_not_opened_by_a_torch_that_could_run_its_code(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from click.testing import CliRunner
 from problems import pooling, prefix
 from safetensors.numpy import save_file
@@ -116,7 +117,7 @@ MASK = np.ones((24, 3), np.int64)
         ((X, None, np.zeros(24)), "1 classes"),
         ((X, None, X[:, 0, 0]), "must be classes"),
         ((0 * X,), "nothing to pool"),
-        (([[[1.0]], [[1.0], [2.0]]],), "ragged"),
+        (([[[1.0]], [[1.0], [2.0]]],), "at least 20 sequences"),
         ((np.broadcast_to(0.0, (20, 5000, 2)),), "limit is 2,048"),
     ],
 )
@@ -158,3 +159,48 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}]))
     with pytest.raises(ValueError, match="plain arrays"):
         analyse(EmbeddingSettings(path=str(tmp_path / "objects.npy")))
+
+
+def decoder_states():
+    """Sequences of 3 to 12 tokens, whose class shows in the last."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=400)
+    states = [5 + rng.standard_normal((length, 16)) for length in rng.integers(3, 13, 400)]
+    for state, label in zip(states, labels, strict=True):
+        state[-2:, 0] += np.array([1.0, 3]) * (2 * label - 1)
+    return states, labels
+
+
+def test_a_decoder_s_last_token_is_found_in_a_list_and_under_a_mask(tmp_path):
+    states, labels = decoder_states()
+    result = analyze_embeddings(states, labels=labels)
+    accuracy = result.held_out_accuracy.to_series()
+    assert result.recommended == "last"
+    assert accuracy["first"] < 0.6 < accuracy["mean"] < 0.98 < accuracy["last"]
+    assert result.weights_from_end[:2].sum() > 0.6 > result.weights[:2].sum()
+    assert analyze_embeddings(states).recommended == "from_end"
+
+    left = np.array([np.pad(state, ((12 - len(state), 0), (0, 0))) for state in states])
+    assert analyze_embeddings(left, left[..., 0] != 0, labels).equals(result)
+    torch.save(
+        {"hidden_states": [*map(torch.tensor, states)], "labels": labels.tolist()},
+        tmp_path / "a.pt",
+    )
+    np.savez(tmp_path / "a.npz", *states, labels=labels)
+    for name in ("a.pt", "a.npz"):
+        found = analyse(EmbeddingSettings(path=str(tmp_path / name))).arrays
+        assert found["held_out_accuracy"].tolist() == accuracy.tolist()
+    with pytest.raises(ValueError, match="sequence 1 has the shape"):
+        analyze_embeddings([states[0], states[1][:, :3]])
+
+
+@pytest.mark.parametrize(("side", "pad"), [("end", 0), ("end", 0.7), ("start", 0.7)])
+def test_padding_without_a_mask_is_warned_of(side, pad):
+    widths = [(0, 12 - len(state))[:: 1 if side == "end" else -1] for state in decoder_states()[0]]
+    padded = [
+        np.pad(s, (w, (0, 0)), constant_values=pad)
+        for s, w in zip(decoder_states()[0], widths, strict=True)
+    ]
+    with pytest.warns(UserWarning, match=f"rows at the {side} of"):
+        assert "give a mask" in analyze_embeddings(padded).reading.item()
+    assert "warning" not in analyze_embeddings(embedded(samples=100)[0])

@@ -169,3 +169,15 @@ def test_inexact_settings_come_with_a_warning(changes, reason):
     with pytest.warns(UserWarning, match=reason):
         assert predict(pooling(**changes)).inexact
     assert not predict(pooling()).inexact
+
+
+def test_a_late_block_has_its_own_theory_and_classification():
+    early = pooling(signal=2.5, pooling={"kind": "causal_attention"})
+    late = early.replace(positions=prefix(3, 1) | {"start": 5})
+    assert predict(late).equals(predict(late.replace(positions=prefix(3, 1) | {"start": -5})))
+    runs = [simulate(late, seed) for seed in range(4)]
+    for name, slack in (("alignment", 0.03), ("classification_error", 0.01)):
+        mean = np.mean([run[name] for run in runs])
+        assert abs(mean - predict(late)[name]) < slack < abs(mean - predict(early)[name]) / 3
+    with pytest.raises(ValueError, match="start 8"):
+        late.replace(positions=prefix(3, 1) | {"start": 8})

@@ -32,6 +32,8 @@ def test_every_figure_copes_with_failed_runs(stage, every, tmp_path, monkeypatch
     for model in MODELS.values():
         monkeypatch.setattr(model, stage, failing(getattr(model, stage)))
     troubles = draw_all(compute(yaml.safe_dump({"studies": one_study_per_figure()}), tmp_path))
+    if stage == "train":
+        assert troubles.pop(0) == "figure snapshots: could not be drawn, as no run has snapshots"
     assert all("could not be drawn, as the theory failed" in trouble for trouble in troubles)
     assert bool(troubles) == (stage == "theory")
 

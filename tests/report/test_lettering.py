@@ -47,8 +47,10 @@ def test_every_name_is_in_the_legend_and_none_is_a_box(store, tmp_path, monkeypa
     assert bool(troubles) == (not has_font)
 
 
-def test_the_page_keeps_apostrophes(store, tmp_path):
-    write_page([store.study("names")], tmp_path / "page.html")
-    page = html.unescape((tmp_path / "page.html").read_text())
+def test_the_page_keeps_apostrophes(store):
+    for name in store.descriptions()[0]["figures"]:
+        figures.write_figure(name, load(store.summary("names")), None, store.figure("names", name))
+    write_page(store, ["names"])
+    page = html.unescape((store.root / "report.html").read_text())
     assert "Anna's run" in page
     assert "dim: 50" in page

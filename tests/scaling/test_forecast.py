@@ -6,7 +6,7 @@ import pytest
 from attnlaws import allocate, fit_scaling, forecast
 from attnlaws._scaling import profile
 from benchmarks import made_up
-from benchmarks.intervals import DESIGNS, coverage, surface_coverage
+from benchmarks.intervals import DESIGNS, coverage, run_errors
 
 X = np.geomspace(10, 1e4, 13)
 
@@ -63,19 +63,31 @@ def test_fit_says_when_its_law_and_the_forecast_disagree():
 
 
 def test_intervals_allow_for_errors_that_a_run_shares():
-    """With 150 repeats, two standard errors are 4 points."""
-    design = DESIGNS["8 runs of 20, memory 0.8 and offsets"]
-    assert coverage(design, 150) >= 0.9
-    assert coverage(design, 150, named=False) < 0.85
-    assert 0.91 <= coverage(DESIGNS["independent, 5 runs of 12"], 150) <= 0.99
+    """With 100 repeats, two standard errors are 6 points. The benchmark has more of both."""
+    design = DESIGNS["3 runs of 30, memory 0.9"]
+    assert coverage(design, 100) >= 0.85 > coverage(design, 100, named=False)
 
 
-def test_so_do_those_of_the_two_variable_law():
-    design = 7, 8, 0.8, 1.5
-    assert surface_coverage(design, 20) >= 0.85 > surface_coverage(design, 20, named=False)
+@pytest.mark.parametrize("shape", ["power_law", "two_variable"])
+def test_an_interval_widens_only_as_far_as_errors_are_shared(shape):
+    sizes, runs = np.geomspace(1e7, 1e10, 7).repeat(8), np.repeat([*"abcdefg"], 8)
+    x = np.transpose([sizes, sizes * np.tile(np.geomspace(2, 500, 8), 7)])
+    x, exact = (
+        (x, x**-0.35 @ [400, 1500])
+        if shape == "two_variable"
+        else (x[:, 1], 900 * x[:, 1] ** -0.35)
+    )
+    for offset, least, most in ((0, 0.95, 1.15), (3, 1.8, 6)):
+        y = (1.7 + exact) * np.exp(run_errors(np.random.default_rng(0), 7, 8, 0, offset) / 3)
+        fits = [
+            fit_scaling(x, y, shape, runs=labels)
+            for labels in (runs, np.arange(56) if shape == "power_law" else None)
+        ]
+        widths = [(fit.exponent_high - fit.exponent_low).max() for fit in fits]
+        assert least < widths[0] / widths[1] < most
 
 
-@pytest.mark.parametrize("shape", ["power_law", "broken"])
+@pytest.mark.parametrize("shape", ["power_law", "plain"])
 def test_a_long_curve_has_the_fit_of_all_its_points(shape, monkeypatch):
     x = 10.0 * np.arange(1, 1501)
     y = (2 + 20 * x**-0.4) * np.exp(0.01 * np.random.default_rng(0).standard_normal(x.size))

@@ -25,7 +25,7 @@ def test_a_run_says_where_its_results_are_and_leaves_no_data(reference):
     assert not (reference.results / ".work").exists()
     assert {p.name for p in reference.folder.iterdir()} == {"config.yaml", "results", ".snakemake"}
     figures = reference.results / "studies/small/figures"
-    assert {p.name for p in figures.glob("[!.]*")} == {"learning_curve.png", "learning_curve.pdf"}
+    assert {p.suffix for p in figures.glob("learning_curve*")} == {".png", ".pdf", ".csv"}
     for path in reference.stored():
         assert {"format_version", "settings", "versions"} <= set(
             load(reference.results / path).attrs

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from attnlaws._analyses.settings import EmbeddingSettings
-from attnlaws._core.results import Reading, Result
-from attnlaws._models.pooling.estimate import METHODS, Recommendation, estimate_pooling
+from attnlaws._core.results import Quantity, Reading, Result
+from attnlaws._models.pooling.estimate import FROM_END, LIMITS, Recommendation, estimate_pooling
 from attnlaws._readers.embeddings import read_embeddings
 from attnlaws._readers.results import Stored
 
@@ -18,6 +18,7 @@ class EmbeddingAnalysis(Result):
 
     recommendation: Recommendation
     reading: Reading
+    warning: Annotated[str | None, Quantity("why the input looks wrong")] = None
 
 
 def _as_array(value: Any, name: str) -> Any:
@@ -27,9 +28,48 @@ def _as_array(value: Any, name: str) -> Any:
     try:
         return None if value is None else np.asarray(value)
     except ValueError:
+        raise ValueError(f"{name} has rows of unequal length") from None
+
+
+def _padded(sequences: Sequence[Any], mask: Any) -> tuple[Any, Any]:
+    """Return a list of (positions, d) arrays as one array, with its mask."""
+    parts = [_as_array(part, f"sequence {i}") for i, part in enumerate(sequences)]
+    parts = [part[0] if part.ndim == 3 and len(part) == 1 else part for part in parts]
+    for index, part in enumerate(parts):
+        if part.ndim != 2 or part.shape[1] != parts[0].shape[-1] or not part.size:
+            raise ValueError(
+                f"embeddings: sequence {index} has the shape {part.shape}, "
+                "not (positions, d) with one d for all"
+            )
+    if not np.ptp(lengths := np.array([len(part) for part in parts])):
+        return np.array(parts), mask
+    if mask is not None:
+        raise ValueError("embeddings of unequal length take no mask")
+    if lengths.max() > LIMITS["positions"]:
         raise ValueError(
-            f"{name} is ragged; pad the sequences to one length and give a mask"
-        ) from None
+            f"embeddings have {lengths.max():,} positions; the limit is {LIMITS['positions']:,}"
+        )
+    mask, tokens = np.arange(lengths.max()) < lengths[:, None], np.concatenate(parts)
+    array = np.zeros((*mask.shape, tokens.shape[1]), tokens.dtype)
+    array[mask] = tokens
+    return array, mask
+
+
+def _looks_padded(array: Any) -> str:
+    """Return a warning if rows repeat at one end of the sequences far more than at the other."""
+    shares = {}
+    for end, (outer, inner) in {"end": (-1, -2), "start": (0, 1)}.items():
+        last, gap = array[:, outer].astype(float), array[:, outer].astype(float) - array[:, inner]
+        same = np.linalg.norm(gap, axis=1) <= 1e-3 * np.linalg.norm(last, axis=1)
+        shares[end] = float(np.mean(same | ~last.any(axis=1)))
+    if (share := shares[end := max(shares, key=shares.__getitem__)]) < 0.03 + 2 * min(
+        shares.values()
+    ):
+        return ""
+    return (
+        f"rows at the {end} of {share:.0%} of the sequences repeat, as padding does; "
+        "give a mask, or they count as tokens"
+    )
 
 
 def analyse_arrays(
@@ -38,10 +78,20 @@ def analyse_arrays(
     """Return the weights and the comparison."""
     if embeddings is None:
         raise ValueError("embeddings must be an array, not None")
-    arrays = {"embeddings": embeddings, "mask": mask, "labels": labels}
-    found = estimate_pooling(*(_as_array(value, name) for name, value in arrays.items()))
-    reading = "\n".join([*_reading(found), *(f"Note: {note}." for note in notes)])
-    return EmbeddingAnalysis(recommendation=found, reading=reading)
+    if isinstance(embeddings, list | tuple) and embeddings:
+        embeddings, mask = _padded(embeddings, mask)
+    given = {"embeddings": embeddings, "mask": mask, "labels": labels}
+    arrays = [_as_array(value, name) for name, value in given.items()]
+    found = estimate_pooling(*arrays)
+    padding = _looks_padded(arrays[0]) if mask is None else ""
+    reading = "\n".join(
+        [
+            *_reading(found),
+            *(f"Note: {note}." for note in notes),
+            *[f"Warning: {padding}."] * bool(padding),
+        ]
+    )
+    return EmbeddingAnalysis(recommendation=found, reading=reading, warning=padding or None)
 
 
 def analyse(settings: EmbeddingSettings) -> Stored:
@@ -66,7 +116,7 @@ def _reading(found: Recommendation) -> list[str]:
         ("accuracy", found.held_out_accuracy, ".1%"),
     ):
         if values is not None:
-            scores = zip(METHODS, values, strict=True)
+            scores = zip(found.pooling, values, strict=True)
             lines.append(
                 f"Held-out {name}: " + ", ".join(f"{m} {v:{layout}}" for m, v in scores) + "."
             )
@@ -74,4 +124,12 @@ def _reading(found: Recommendation) -> list[str]:
     if best == "mean":
         verdict = f"nothing beats its {measure} by a clear margin"
         return [*lines, f"Mean pooling is as good, as far as these data show: {verdict}."]
-    return [*lines, f"The {best} weights beat mean pooling in held-out {measure}."]
+    own = {
+        "first": "first token beats",
+        "last": "last token beats",
+        FROM_END: "weights counted from the end beat",
+    }
+    return [
+        *lines,
+        f"The {own.get(best, f'{best} weights beat')} mean pooling in held-out {measure}.",
+    ]

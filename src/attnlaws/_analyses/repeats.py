@@ -79,7 +79,10 @@ def spread_note(x: Real, y: Real, others: Mapping[str, Labels]) -> str:
     causes = {k: v for k, v in causes.items() if np.unique(places * (v.max() + 1) + v).size > count}
     for cause, labels in (causes | {"the order of the rows": _ranks(places, 0 * places)}).items():
         for explained, used in (_by_value(misses, labels), _by_parabolas(misses, places, labels)):
-            left, freedom = max(float(misses @ misses) - explained, 1e-300), places.size - count - used
+            left, freedom = (
+                max(float(misses @ misses) - explained, 1e-300),
+                places.size - count - used,
+            )
             testable = min(used, freedom) > 0 and explained > 1e-12 * places.size
             if testable and fdtrc(used, freedom, explained * freedom / (used * left)) < 1e-3:
                 return (

@@ -20,9 +20,9 @@ _output_option = click.option(
 )
 
 
-def _conditions(_context: Any, _option: Any, given: tuple[str, ...]) -> dict[str, str]:
+def _pairs(_context: Any, option: Any, given: tuple[str, ...]) -> dict[str, str]:
     if any("=" not in condition for condition in given):
-        raise ValueError("--where takes COLUMN=VALUE")
+        raise ValueError(f"{option.opts[0]} takes {option.metavar}")
     return dict(condition.split("=", 1) for condition in given)
 
 
@@ -33,7 +33,7 @@ def _table_options(command: Any) -> Any:
         click.option(
             "--where",
             multiple=True,
-            callback=_conditions,
+            callback=_pairs,
             metavar="COLUMN=VALUE",
             help="Use only these rows.",
         ),
@@ -55,7 +55,10 @@ def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
 
     values = {name: value for name, value in values.items() if value not in (None, ())}
     table, settings = validate(ANALYSES[kind], values, Document("options", values)).analyse()
-    name = re.sub(r"[^\w.-]+", "_", Path(values["path"]).resolve().name)
+    path = (
+        Path(values["path"]) if isinstance(values["path"], str) else Path(values["path"][0]).parent
+    )
+    name = re.sub(r"[^\w.-]+", "_", path.resolve().name)
     folder = output or Path("results", "analyses", f"{kind}-{name}")
     files.write(folder / "summary.nc", table, settings)
     result = to_dataset(table, settings)
@@ -71,12 +74,32 @@ def _run(kind: str, output: Path | None, as_json: bool, **values: Any) -> None:
 
 
 @click.command()
-@click.argument("path", metavar="PATH_OR_MODEL_ID")
+@click.argument("path", nargs=-1, required=True, metavar="PATH_OR_MODEL_ID...")
+@click.option(
+    "--circuit", type=click.Choice(["qk", "ov"], case_sensitive=False), help="[default: qk]"
+)
+@click.option("--fold-norm", is_flag=True, help="Fold the preceding norm into the weights.")
+@click.option("--baseline", metavar="MODEL", help="Analyse the difference from this model.")
+@click.option("--revision", multiple=True, help="A revision on the hub; several make a series.")
+@click.option("--subfolder")
+@click.option("--model-type", help="The architecture, if there is no config.json.")
+@click.option("--heads", type=int, help="The heads of a layer, if there is no config.json.")
+@click.option(
+    "--config",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="Any other key of a model's or an adapter's config.",
+)
 @_output_option
 @json_option
-def checkpoint(**options: Any) -> None:
-    """Show the structure of each attention head's query–key map, against random weights."""
-    _run("checkpoint", **options)
+def checkpoint(path: tuple[str, ...], revision: tuple[str, ...], **options: Any) -> None:
+    """Show the structure of each attention head, or what changed it. Several paths make a series."""
+    one: dict[str, Any] = {
+        name: given[0] if len(given) == 1 else given
+        for name, given in (("path", path), ("revision", revision))
+    }
+    _run("checkpoint", **one, **options)
 
 
 @click.command()

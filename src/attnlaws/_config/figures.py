@@ -116,11 +116,13 @@ FIGURE_KINDS = {
     },
     "checkpoint": {
         "heads": FigureKind(
-            "Each head's effective rank, outliers and distance from random weights."
+            "Each head's effective rank, outliers and distance from random weights; with a baseline, "
+            "the size of its change and the directions in it. A series has a line for each head."
         ),
         "spectra": FigureKind(
             "Singular values of up to six heads, from the lowest effective rank to the highest, "
-            "beside those of random weights."
+            "beside those of random weights. With a baseline, those of the change, largest first. In "
+            "a series, a mode has emerged once it stays above the dotted threshold."
         ),
     },
     "curve": {

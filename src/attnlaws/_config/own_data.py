@@ -61,7 +61,7 @@ class AnalysisPlan:
             content,
             self.settings.model_dump(mode="json"),
             inputs,
-            {"analyse": self.settings.revision},
+            {"analyse": self.settings.numerics},
         ]
         return content | {"config": config, "digest": digest([identity, VIEW_REVISION])}
 

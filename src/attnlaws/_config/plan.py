@@ -26,6 +26,7 @@ _WHOLE_NUMBERS = {
     "tokens": 1,
     "training.max_steps": 1,
     "training.batch_size": 1,
+    "positions.start": 1,
     "samples": 1,
     "length": 1,
     "vocabulary": 2,

@@ -1,99 +1,134 @@
-"""Where each architecture keeps its query and key weights, and how they split into heads."""
+"""Where each architecture keeps its attention weights, and the norm that comes before them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
-
-#: Takes a layer's tensors and the numbers of query and key heads; returns Q and K as (out, in).
-Split = Callable[[list[np.ndarray], int, int], tuple[np.ndarray, np.ndarray]]
+from typing import Literal, NamedTuple
 
 
-def _separate(tensors: list[np.ndarray], _heads: int, _keys: int) -> tuple[np.ndarray, np.ndarray]:
-    return tensors[0], tensors[1]
+class Norm(NamedTuple):
+    """The norm that a layer's input has passed. {} is the layer, and {before} the one before it."""
 
-
-def _blocks(tensors: list[np.ndarray], heads: int, keys: int) -> tuple[np.ndarray, np.ndarray]:
-    """All queries, then all keys, then all values."""
-    dim = tensors[0].shape[1]
-    by_head = tensors[0].reshape(heads + 2 * keys, -1, dim)
-    return by_head[:heads].reshape(-1, dim), by_head[heads : heads + keys].reshape(-1, dim)
-
-
-def _transposed_blocks(
-    tensors: list[np.ndarray], heads: int, keys: int
-) -> tuple[np.ndarray, np.ndarray]:
-    return _blocks([tensors[0].T], heads, keys)
-
-
-def _interleaved(
-    tensors: list[np.ndarray], heads: int, _keys: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Query, key and value of the first head, then of the second, and so on."""
-    dim = tensors[0].shape[1]
-    by_head = tensors[0].reshape(heads, 3, -1, dim)
-    return by_head[:, 0].reshape(-1, dim), by_head[:, 1].reshape(-1, dim)
+    name: str
+    #: A LayerNorm centres. Gemma stores the gain less 1.
+    kind: Literal["layer", "rms", "gemma"]
+    first: str = ""  # for layer 0, if it differs
 
 
 class Stack(NamedTuple):
-    """A series of attention layers. Names are the ends of tensor names, with {} for the layer."""
+    """A series of attention layers. Names are the ends of tensor names."""
 
-    label: str
-    count_keys: tuple[str, ...]  # config keys for the number of layers, in order of preference
-    names: tuple[str, ...]
+    stem: str
+    #: Under the stem: query, key, value and output; or the three in one, and output.
+    parts: str
+    norm: Norm | None
+    heads_key: str = "num_attention_heads"
+    count_keys: str = "num_hidden_layers"  # in order of preference
+    label: str = ""
+    #: For cross attention, the norm before the keys and values.
+    source_norm: Norm | None = None
 
 
 class Architecture(NamedTuple):
-    """One family of models."""
+    """One way in which a family of models is saved."""
 
-    heads_key: str
     stacks: tuple[Stack, ...]
-    split: Split = _separate
+    #: A fused matrix has all queries first, unless it goes head by head.
+    interleaved: bool = False
+    #: The part of config.json that describes these layers, and the tensors of other parts.
+    section: str = ""
+    apart: str = ""
 
 
-def _plain(
-    stem: str,
-    parts: str,
-    split: Split = _separate,
-    keys: str = "num_attention_heads num_hidden_layers",
-) -> Architecture:
-    heads, layers = keys.split()
-    names = tuple(f"{stem}.{part}.weight" for part in parts.split())
-    return Architecture(heads, (Stack("", (layers,), names),), split)
+#: Under a stem, these change no head's weights.
+HARMLESS = (
+    r"bias|masked_bias|rotary_emb\.inv_freq|relative_attention_bias\.weight"
+    r"|self\.distance_embedding\.weight|(output\.)?LayerNorm\.\w+|[qk]_norm\.weight"
+)
+_QKVO = "q_proj k_proj v_proj o_proj"
 
 
-def _t5(label: str, stem: str, *count_keys: str) -> Stack:
-    return Stack(label, count_keys, (f"{stem}.q.weight", f"{stem}.k.weight"))
+def _one(*stack: str | Norm | None, **options: str) -> Architecture:
+    return Architecture((Stack(*stack, **options),))  # type: ignore[arg-type]
 
 
-_BERT = _plain("encoder.layer.{}.attention.self", "query key")
-_LLAMA = _plain("layers.{}.self_attn", "q_proj k_proj")
-_T5 = Architecture(
-    "num_heads",
-    (
-        _t5("encoder", "encoder.block.{}.layer.0.SelfAttention", "num_layers"),
-        _t5(
-            "decoder", "decoder.block.{}.layer.0.SelfAttention", "num_decoder_layers", "num_layers"
-        ),
-        _t5(
-            "cross", "decoder.block.{}.layer.1.EncDecAttention", "num_decoder_layers", "num_layers"
-        ),
+def _llama(kind: Literal["rms", "gemma"]) -> Architecture:
+    return _one("layers.{}.self_attn", _QKVO, Norm("layers.{}.input_layernorm", kind))
+
+
+def _bert(parts: str) -> Architecture:
+    norm = Norm("encoder.layer.{before}.output.LayerNorm", "layer", "embeddings.LayerNorm")
+    return _one("encoder.layer.{}.attention", parts, norm)
+
+
+def _vit(layer: str, norm: str, parts: str) -> Architecture:
+    return _one(f"{layer}.attention", parts, Norm(f"{layer}.{norm}", "layer"))
+
+
+def _t5(label: str, place: str, attention: str, counts: str, source: Norm | None = None) -> Stack:
+    norm = Norm(f"{place}.layer_norm", "rms")
+    return Stack(f"{place}.{attention}", "q k v o", norm, "num_heads", counts, label, source)
+
+
+def _whisper(label: str, side: str, attention: str, source: Norm | None = None) -> Stack:
+    stem, parts = f"{side}.layers.{{}}.{attention}", "q_proj k_proj v_proj out_proj"
+    keys = f"{side}_attention_heads", f"{side}_layers"
+    return Stack(stem, parts, Norm(f"{stem}_layer_norm", "layer"), *keys, label, source)
+
+
+_BERT = [_bert("self.query self.key self.value output.dense")]
+_VIT = "attention.query attention.key attention.value output.dense"
+_DECODER = "num_decoder_layers num_layers"
+_T5 = (
+    _t5("encoder", "encoder.block.{}.layer.0", "SelfAttention", "num_layers"),
+    _t5("decoder", "decoder.block.{}.layer.0", "SelfAttention", _DECODER),
+    _t5(
+        "cross",
+        "decoder.block.{}.layer.1",
+        "EncDecAttention",
+        _DECODER,
+        Norm("encoder.final_layer_norm", "rms"),
     ),
 )
+_WHISPER = (
+    _whisper("encoder", "encoder", "self_attn"),
+    _whisper("decoder", "decoder", "self_attn"),
+    _whisper("cross", "decoder", "encoder_attn", Norm("encoder.layer_norm", "layer")),
+)
+_DISTILBERT = _one(
+    "transformer.layer.{}.attention",
+    "q_lin k_lin v_lin out_lin",
+    Norm("transformer.layer.{before}.output_layer_norm", "layer", "embeddings.LayerNorm"),
+    "n_heads",
+    "n_layers",
+)
+_NEOX = _one(
+    "layers.{}.attention", "query_key_value dense", Norm("layers.{}.input_layernorm", "layer")
+)
 
-#: By the `model_type` of config.json.
+#: By the `model_type` of config.json. transformers names some tensors otherwise in memory than on disk.
 ARCHITECTURES = {
-    "gpt2": _plain("h.{}.attn", "c_attn", _transposed_blocks, "n_head n_layer"),
+    "gpt2": [_one("h.{}.attn", "c_attn c_proj", Norm("h.{}.ln_1", "layer"), "n_head", "n_layer")],
     "bert": _BERT,
     "roberta": _BERT,
     "xlm-roberta": _BERT,
-    "distilbert": _plain("transformer.layer.{}.attention", "q_lin k_lin", keys="n_heads n_layers"),
-    "vit": _plain("encoder.layer.{}.attention.attention", "query key"),
-    "t5": _T5,
-    "llama": _LLAMA,
-    "mistral": _LLAMA,
-    "qwen2": _LLAMA,
-    "gemma": _LLAMA,
-    "phi3": _plain("layers.{}.self_attn", "qkv_proj", _blocks),
-    "gpt_neox": _plain("layers.{}.attention", "query_key_value", _interleaved),
+    "distilbert": [_DISTILBERT],
+    "mpnet": [_bert("attn.q attn.k attn.v attn.o")],
+    "vit": [
+        _vit("encoder.layer.{}", "layernorm_before", _VIT),
+        _vit("layers.{}", "layernorm_before", _QKVO),
+    ],
+    "dinov2": [_vit("encoder.layer.{}", "norm1", parts) for parts in (_VIT, _QKVO)],
+    "t5": [Architecture(_T5)],
+    "whisper": [Architecture(_WHISPER)],
+    "llama": [_llama("rms")],
+    "mistral": [_llama("rms")],
+    "qwen2": [_llama("rms")],
+    "qwen3": [_llama("rms")],
+    "gemma": [_llama("gemma")],
+    "gemma2": [_llama("gemma")],
+    "gemma3_text": [_llama("gemma")],
+    "gemma3": [_llama("gemma")._replace(section="text_config", apart="vision_tower")],
+    "olmo2": [_one("layers.{}.self_attn", _QKVO, None)],
+    "phi3": [
+        _one("layers.{}.self_attn", "qkv_proj o_proj", Norm("layers.{}.input_layernorm", "rms"))
+    ],
+    "gpt_neox": [_NEOX._replace(interleaved=True)],
 }

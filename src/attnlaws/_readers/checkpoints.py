@@ -1,160 +1,189 @@
-"""Opens a checkpoint from a folder or the Hugging Face hub, and yields its heads a layer at a time."""
+"""Yields the two factors of each attention head, a layer at a time. No checkpoint's code is run."""
 
-import json
+import itertools
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._readers.architectures import ARCHITECTURES
-from attnlaws._readers.errors import InputError, check_size, parsing
-from attnlaws._readers.tensors import forget_files, read_tensor, tensor_names
+from attnlaws._readers.architectures import ARCHITECTURES, HARMLESS, Norm, Stack
+from attnlaws._readers.errors import InputError
+from attnlaws._readers.locations import Location
+from attnlaws._readers.models import open_model
 
-MAX_JSON_BYTES = 50_000_000
 MAX_HEAD_SIZE = 1024
-_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
+_ATTENTION = re.compile(r"(^|\.)(?!\w*norm)\w*(attn|attention)\w*\.", re.IGNORECASE)
 
 
 class Layer(NamedTuple):
-    """One layer's weights, with shape (heads, head size, model size). Keys may have fewer heads."""
+    """Each head's map is queriesᵀ·keys, from factors of shape (heads, head size, model size).
 
-    name: str
+    Keys may have fewer heads. For the OV circuit, these are the outputs and the values.
+    """
+
     queries: np.ndarray
     keys: np.ndarray
+    #: The number of each head, of which some may have been pruned.
+    heads: list[int]
 
 
 class Checkpoint:
-    """A transformer's config and the files that hold its tensors. None of its code is ever run."""
+    """A transformer's attention layers, by their names."""
 
-    def __init__(self, source: str) -> None:
-        path = Path(source).expanduser()
-        self.source, self._folder = source, path if path.is_dir() else path.parent
-        self._on_hub = not path.exists()
-        if self._on_hub and (
-            path.suffix in _SUFFIXES or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source)
-        ):
-            raise InputError(f"cannot read {source}: no such file or folder")
-        if path.is_file() and path.suffix.lower() not in _SUFFIXES:
-            raise InputError(
-                f"{source} is not a checkpoint: give a folder, or a {', '.join(_SUFFIXES)} or .nc file"
-            )
-        config = self._fetch("config.json")
-        if config is None:
-            raise InputError(f"{source} has no config.json, which must name the architecture")
-        self.config = _read_mapping(config)
-        self.model_type = str(self.config.get("model_type"))
-        if quantised := self.config.get("quantization_config"):
+    def __init__(self, location: Location, given: Mapping[str, Any]) -> None:
+        config, self._weights, self.step = open_model(location, given)
+        self.source, self.model_type = location.name, str(config.get("model_type"))
+        if quantised := config.get("quantization_config"):
             method = quantised.get("quant_method", "") if isinstance(quantised, dict) else ""
             raise InputError(
-                f"{source} is quantised ({method or 'unknown method'}); use the full weights"
+                f"{self.source} is quantised ({method or 'unknown method'}); use the full weights"
             )
         if self.model_type not in ARCHITECTURES:
             known = ", ".join(ARCHITECTURES)
             raise InputError(
-                f"{source}: the architecture {self.model_type!r} is not one of {known}"
+                f"{self.source}: the architecture {self.model_type!r} is not one of {known}"
             )
-        # One shard of several stands for the whole checkpoint.
-        self._files = self._index(path if path.is_file() and "-of-" not in path.name else None)
+        forms, self.notes = ARCHITECTURES[self.model_type], list[str]()
+        if apart := forms[0].apart:
+            self._weights.leave_out(apart)
+            self.notes.append(f"its {apart} is not analysed")
+        self._form = next((form for form in forms if self._first(form.stacks[0], 0)), forms[0])
+        section = config.get(self._form.section)
+        self._config = section | dict(given) if isinstance(section, dict) else config
+        # An encoder may have been saved without its decoder.
+        stacks = [s for i, s in enumerate(self._form.stacks) if not i or self._first(s, 0)]
+        self.layers = {
+            f"{stack.label} {index}".strip(): (stack, index)
+            for stack in stacks
+            for index in range(self._depth(stack))
+        }
+        self._account_for_all()
 
-    def _fetch(self, name: str) -> Path | None:
-        if not self._on_hub:
-            return self._folder / name if (self._folder / name).is_file() else None
-        from huggingface_hub import errors, hf_hub_download
-
-        try:
-            return Path(hf_hub_download(self.source, name))
-        except Exception as error:
-            if isinstance(error, errors.RemoteEntryNotFoundError) or (
-                name != "config.json" and isinstance(error, errors.LocalEntryNotFoundError)
-            ):
-                return None
-            reason = str(error).strip().partition("\n")[0][:200]
-            raise InputError(
-                f"{self.source} is no local path, and the hub did not supply it: {reason}"
-            ) from None
-
-    def _index(self, single: Path | None) -> dict[str, str]:
-        """Return the file of each tensor."""
-        for name in () if single else _WEIGHT_FILES:
-            if single := self._fetch(name):
-                break
-            if index := self._fetch(f"{name}.index.json"):
-                shards = _read_mapping(index).get("weight_map")
-                if not isinstance(shards, dict) or any(
-                    Path(str(s)).name != s for s in shards.values()
-                ):
-                    raise InputError(f"{index} needs a weight_map of files in its own folder")
-                return shards
-        if single is None:
-            raise InputError(
-                f"{self.source} has none of {', '.join(_WEIGHT_FILES)} or their shards"
-            )
-        return dict.fromkeys(tensor_names(single), single.name)
+    def _first(self, stack: Stack, index: int) -> str | None:
+        return self._weights.find(f"{stack.stem.format(index)}.{stack.parts.split()[0]}.weight")
 
     def _count(self, *keys: str) -> int:
-        value = next((self.config[key] for key in keys if self.config.get(key) is not None), None)
+        value = next((self._config[key] for key in keys if self._config.get(key) is not None), None)
         if type(value) is not int or not 0 < value <= 4096:
             raise InputError(
-                f"{self.source}: config.json needs {keys[0]} from 1 to 4096, not {value!r}"
+                f"{self.source}: its config needs {keys[-1]} from 1 to 4096, not {value!r}"
             )
         return value
 
-    def _matching(self, ending: str) -> list[str]:
-        return [name for name in self._files if name == ending or name.endswith(f".{ending}")]
+    def _depth(self, stack: Stack) -> int:
+        if any(self._config.get(key) is not None for key in stack.count_keys.split()):
+            return self._count(*stack.count_keys.split())
+        return next(index for index in itertools.count(1) if not self._first(stack, index))
 
-    def _tensor(self, ending: str, paths: dict[str, Path | None]) -> np.ndarray:
-        names = self._matching(ending)
-        if len(names) != 1:
-            found = f"several: {', '.join(names[:3])}" if names else "none"
-            raise InputError(f"{self.source} should have one tensor {ending}, but has {found}")
-        file = self._files[names[0]]
-        if file not in paths:
-            paths[file] = self._fetch(file)
-        if (path := paths[file]) is None:
-            raise InputError(f"{self.source} lacks the file {file}")
-        values = read_tensor(path, names[0])
-        if values.dtype.kind != "f":
-            raise InputError(
-                f"{self.source}: {names[0]} is quantised ({values.dtype}); use the full weights"
+    def _account_for_all(self) -> None:
+        """Refuse a weight of an attention layer that would be passed over."""
+        known = []
+        for stack, index in self.layers.values():
+            parts = "|".join(map(re.escape, stack.parts.split()))
+            known.append(
+                rf"{re.escape(stack.stem.format(index))}\.(({parts})\.(weight|bias|lora_[AB])|{HARMLESS})"
             )
-        if values.ndim != 2 or not values.size or not np.isfinite(values).all():
-            raise InputError(f"{self.source}: {names[0]} is not a matrix of finite numbers")
-        return values
+            if not self._first(stack, index):
+                self._weights.tensor(f"{stack.stem.format(index)}.{stack.parts.split()[0]}.weight")
+        understood = re.compile(rf"(^|\.)({'|'.join(known)}|relative_attention_bias\.weight)$")
+        first = self._form.stacks[0]
+        outer = str(self._first(first, 0)).partition(first.stem.format(0))[0]
+        for name in self._weights.names():
+            if _ATTENTION.search(name.removeprefix(outer)) and not understood.search(name):
+                raise InputError(
+                    f"{self.source}: {name} belongs to an attention layer, but is not understood "
+                    f"as part of {self.model_type} with these {len(self.layers)} layers"
+                )
+        if any(re.search(r"\.[qk]_norm\.weight$", name) for name in self._weights.names()):
+            self.notes.append(
+                "a query–key norm rescales each query and key, so these raw weights say less about "
+                "the logits than in other models"
+            )
 
-    def layers(self) -> Iterator[Layer]:
-        """Yield every attention layer."""
-        family, paths = ARCHITECTURES[self.model_type], dict[str, Path | None]()
-        heads = self._count(family.heads_key)
-        key_heads = self._count("num_key_value_heads", family.heads_key)
+    def _folded(self, matrix: np.ndarray, norm: Norm | None, index: int) -> np.ndarray:
+        if norm is None:
+            raise InputError(
+                f"in {self.model_type} no norm precedes attention, so there is none to fold"
+            )
+        name = (norm.first if norm.first and not index else norm.name).format(
+            index, before=index - 1
+        )
+        gain = self._weights.tensor(f"{name}.weight", 1).astype(float) + (norm.kind == "gemma")
+        matrix = matrix * gain
+        return matrix - matrix.mean(axis=1, keepdims=True) if norm.kind == "layer" else matrix
+
+    def _matrices(
+        self, stack: Stack, index: int, roles: str, heads: int, keys: int
+    ) -> list[np.ndarray]:
+        """Return some of q, k, v and o, each with shape (heads × head size, model size)."""
+        modules = [f"{stack.stem.format(index)}.{part}" for part in stack.parts.split()]
+        fused, flipped = {}, False
+
+        def read(module: str, stored: np.ndarray | None = None) -> np.ndarray:
+            stored = self._weights.tensor(f"{module}.weight") if stored is None else stored
+            return self._weights.adapted(module, stored.T if flipped else stored)
+
+        if len(modules) == 2:
+            stored = self._weights.tensor(f"{modules[0]}.weight")
+            # GPT-2 stores (in, out), and nanoGPT under the same names (out, in).
+            width = self._config.get("n_embd", min(stored.shape))
+            flipped = self.model_type == "gpt2" and len(stored) == width
+            whole = read(modules[0], stored)
+            if self._form.interleaved:
+                thirds = list(whole.reshape(heads, 3, -1, whole.shape[1]).swapaxes(0, 1))
+            else:
+                thirds = np.split(
+                    whole.reshape(heads + 2 * keys, -1, whole.shape[1]), [heads, heads + keys]
+                )
+            fused = {
+                role: part.reshape(-1, whole.shape[1])
+                for role, part in zip("qkv", thirds, strict=True)
+            }
+        return [
+            read(modules[-1]).T
+            if role == "o"
+            else fused[role]
+            if fused
+            else read(modules["qkv".index(role)])
+            for role in roles
+        ]
+
+    def _head_size(self, heads: int, dim: int) -> Any:
+        """Return what the config implies, so that a wrong number of heads cannot pass."""
+        size = self._config.get("head_dim") or self._config.get("d_kv")
+        return size or (
+            None if {"num_key_value_heads", "heads"} & set(self._config) else dim // heads
+        )
+
+    def layer(self, name: str, circuit: str = "qk", fold_norm: bool = False) -> Layer:
+        """Read one layer."""
+        stack, index = self.layers[name]
+        total, pruned = (
+            self._count("heads", stack.heads_key),
+            self._config.get("pruned_heads") or {},
+        )
+        shared = self._count("num_key_value_heads", "heads", stack.heads_key)
+        heads = keys = total
         try:
-            for position, stack in enumerate(family.stacks):
-                if position and not self._matching(stack.names[0].format(0)):
-                    continue  # An encoder saved without its decoder.
-                for index in range(self._count(*stack.count_keys)):
-                    tensors = [self._tensor(name.format(index), paths) for name in stack.names]
-                    label = f"{stack.label} {index}".strip()
-                    try:
-                        queries, keys = family.split(tensors, heads, key_heads)
-                        queries = queries.reshape(heads, -1, queries.shape[1])
-                        keys = keys.reshape(heads // (heads // key_heads), *queries.shape[1:])
-                    except (ValueError, ZeroDivisionError):
-                        raise InputError(
-                            f"{self.source}: layer {label} has shapes {[t.shape for t in tensors]}, "
-                            f"which do not fit {heads} query and {key_heads} key heads"
-                        ) from None
-                    if min(queries.shape[1:]) > MAX_HEAD_SIZE:
-                        raise InputError(
-                            f"{self.source}: heads pass the limit of {MAX_HEAD_SIZE} dimensions"
-                        )
-                    yield Layer(label, queries, keys)
-        finally:
-            forget_files()
-
-
-def _read_mapping(path: Path) -> dict[str, Any]:
-    with parsing(path, "a JSON mapping"):
-        check_size(path, path.stat().st_size, MAX_JSON_BYTES)
-        return dict(json.loads(path.read_bytes()).items())
+            kept = [head for head in range(total) if head not in pruned.get(str(index), ())]
+            heads, keys = len(kept), len(kept) if shared == total else shared
+            if not kept:
+                return Layer(np.zeros((0, 1, 1)), np.zeros((0, 1, 1)), [])
+            left, right = self._matrices(stack, index, circuit, heads, keys)
+            if fold_norm:
+                left = self._folded(left, stack.norm, index) if circuit == "qk" else left
+                right = self._folded(right, stack.source_norm or stack.norm, index)
+            size = self._head_size(total, left.shape[1]) or len(left) // heads
+            left = left.reshape(heads, size, left.shape[1])
+            right = right.reshape(heads // (heads // keys), size, right.shape[1])
+        except InputError:
+            raise
+        except (ValueError, ZeroDivisionError, TypeError, AttributeError):
+            raise InputError(
+                f"{self.source}: the weights of layer {name} "
+                f"do not fit {heads} query and {keys} key heads"
+            ) from None
+        if min(left.shape[1:]) > MAX_HEAD_SIZE:
+            raise InputError(f"{self.source}: heads pass the limit of {MAX_HEAD_SIZE} dimensions")
+        return Layer(left, right, kept)

@@ -1,7 +1,9 @@
-"""Reads embeddings, with their mask and labels, from .npy, .npz or safetensors files."""
+"""Reads embeddings, with their mask and labels, from NumPy, safetensors or PyTorch files."""
 
+import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +18,14 @@ _NAMES = {
 }
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path) -> dict[str, Any]:
     """Return all arrays of a file by their names."""
-    with parsing(path, "a .npy, .npz or safetensors file of plain arrays"):
+    with parsing(path, "a NumPy, safetensors or PyTorch file of plain arrays"):
         check_size(path, path.stat().st_size, MAX_BYTES)
         if path.suffix.lower() in TENSOR_FILES:
-            from attnlaws._readers.tensors import read_tensor, tensor_names
+            from attnlaws._readers.tensors import read_all
 
-            return {name: read_tensor(path, name) for name in tensor_names(path)}
+            return read_all(path)
         if not zipfile.is_zipfile(path):
             return {"": np.lib.format.open_memmap(path, mode="r")}
         with np.load(path, allow_pickle=False) as archive:
@@ -40,14 +42,31 @@ def _pick(path: Path, arrays: dict[str, np.ndarray], role: str) -> str | None:
 
 def read_embeddings(
     path: Path, mask: Path | None, labels: Path | None
-) -> tuple[dict[str, np.ndarray], list[str]]:
+) -> tuple[dict[str, Any], list[str]]:
     """Return the arrays by role, and a note on each array of the file that was not used."""
     arrays = read_arrays(path)
+    if (
+        len(
+            listed := [
+                name
+                for name in arrays
+                if re.fullmatch(r"arr_\d+", name) and np.ndim(arrays[name]) == 2
+            ]
+        )
+        > 2
+    ):
+        arrays["embeddings"] = [arrays.pop(name) for name in listed]  # As numpy.savez names a list.
     names = {role: _pick(path, arrays, role) for role in _NAMES}
     if names["embeddings"] is None:
-        cubes = [name for name, array in arrays.items() if array.ndim == 3 or len(arrays) == 1]
+        cubes = [
+            name
+            for name, array in arrays.items()
+            if isinstance(array, list) or array.ndim == 3 or len(arrays) == 1
+        ]
         if len(cubes) != 1:
-            shapes = {name: array.shape for name, array in list(arrays.items())[:10]}
+            shapes = {
+                name: getattr(array, "shape", "a list") for name, array in list(arrays.items())[:10]
+            }
             raise InputError(
                 f"{path}: name the (sequences, positions, d) array 'embeddings'; it has {shapes}"
             )

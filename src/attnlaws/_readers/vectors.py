@@ -28,10 +28,13 @@ def read_vectors(path: Path) -> np.ndarray:
 
 def _only_matrix(path: Path) -> np.ndarray:
     arrays = read_arrays(path)
-    if len(matrices := [array for array in arrays.values() if array.ndim == 2]) != 1:
-        shapes = {name or "its array": array.shape for name, array in list(arrays.items())[:6]}
+    if len(matrices := [array for array in arrays.values() if getattr(array, "ndim", 0) == 2]) != 1:
+        shapes = {
+            name or "its array": getattr(array, "shape", "a list")
+            for name, array in list(arrays.items())[:6]
+        }
         raise InputError(f"{path} should hold one array of shape (tokens, d), but has {shapes}")
-    return matrices[0]
+    return np.asarray(matrices[0])
 
 
 def _number(cell: Any) -> float | None:

@@ -81,8 +81,10 @@ def named_figure(result: xr.Dataset, name: str | None) -> Figure:
         _SINGLES[v] for v in _SINGLES if v in result.data_vars
     )
     if figures:
-        if model == "checkpoint" and result["effective_rank"].size == 1:
-            name = name or "spectra"  # A map of one head says nothing.
+        if model == "checkpoint" and (
+            "checkpoint" in result.dims or result["effective_rank"].size == 1
+        ):
+            name = name or "spectra"  # A series is about its modes, and a map of one head is empty.
         _check_name(name := name or next(iter(figures)), list(figures))
         return figures[name](result)
     if lost := [axis for axis in settings.get("axes", ()) if axis not in result.dims]:

@@ -11,9 +11,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from attnlaws._report import (
-    analyses,
     attention,
+    checkpoints,
     curves,
+    embeddings,
     own_curves,
     pooling,
     scaling,
@@ -56,9 +57,9 @@ FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
 }
 #: An analysis of a user's own data always gets all of its figures.
 ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
-    "checkpoint": {"heads": analyses.head_map, "spectra": analyses.head_spectra},
+    "checkpoint": {"heads": checkpoints.head_map, "spectra": checkpoints.head_spectra},
     "curve": {"fit": own_curves.curve_figure},
-    "embeddings": {"weights": analyses.pooling_weights},
+    "embeddings": {"weights": embeddings.pooling_weights},
 }
 
 

@@ -1,6 +1,9 @@
 """The spectrum and the test error in the course of training."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._core.arrays import Real
@@ -24,6 +27,16 @@ def _mean_way(series: Series, name: str) -> tuple[Real, Real] | None:
     return grid, np.mean(ways, axis=0)
 
 
+def draw_modes_in_time(axes: Axes, steps: Real, modes: Real, shade: Any) -> None:
+    """Draw the top few of a spectrum with shape (modes, steps), and a sample of the rest."""
+    modes = modes[np.isfinite(modes).any(axis=1)]
+    for mode in range(_MODES, len(modes), max(len(modes) // _BULK, 1)):
+        axes.plot(steps, modes[mode], color=COLOURS[7], linewidth=0.5, gid=f"mode {mode + 1}")
+    for mode, values in enumerate(modes[:_MODES], 1):
+        axes.plot(steps, values, color=shade, linewidth=1.1, gid=f"mode {mode}")
+    axes.plot([], [], color=COLOURS[7], linewidth=0.5, label=f"some modes below the top {_MODES}")
+
+
 def snapshots(view: View) -> Figure:
     """The test error of up to eight points, and the spectra of the first five."""
     points = [p for p in view.series(most=8) if _mean_way(p, "test_error_snapshots")]
@@ -42,10 +55,7 @@ def snapshots(view: View) -> Figure:
     errors.set(xlabel="step", ylabel=words("test_error"))
     for axes, point in zip(grid, points, strict=False):
         if way := _mean_way(point, "eigenvalues_snapshots"):
-            steps, modes = way[0], way[1][np.isfinite(way[1][:, 0])]
-            bulk = modes[_MODES :: max(len(modes) // _BULK, 1)]
-            axes.plot(steps, bulk.T, color=COLOURS[7], linewidth=0.5)
-            axes.plot(steps, modes[:_MODES].T, color=point.colour, linewidth=1.1)
+            draw_modes_in_time(axes, *way, point.colour)
         for predicted in point.data["theory_eigenvalues"].values[
             : _MODES * (point.label in solved)
         ]:
@@ -58,9 +68,6 @@ def snapshots(view: View) -> Figure:
                 transform=axes.get_yaxis_transform(),
             )
         axes.set(xlabel="step", ylabel="spectrum of S", title=point.label)
-    grid[0].plot(
-        [], [], color=COLOURS[7], linewidth=0.5, label=f"some modes below the top {_MODES}"
-    )
     for axes in (errors, *grid):
         log_axis(axes, "x")
     legend(figure)

@@ -27,6 +27,10 @@ def binned(x: Real, y: Real, most: int) -> Binned:
     index = (np.cumsum(np.bincount(index) > 0) - 1)[index]
     counts = np.bincount(index).astype(float)
     middle, level = (np.bincount(index, values) / counts for values in (log_x, log_y))
-    slopes = np.gradient(level, middle) if middle.size > 1 else np.zeros(1)
+    # Between neighbours that are almost at one x, a slope would be mostly noise.
+    after, before = np.minimum(middle + 0.2, middle[-1]), np.maximum(middle - 0.2, middle[0])
+    slopes = (np.interp(after, middle, level) - np.interp(before, middle, level)) / (
+        after - before + 1e-300
+    )
     left = log_y - level[index] - slopes[index] * (log_x - middle[index])
     return Binned(middle, level, counts, float(left @ left))

@@ -16,8 +16,8 @@ from attnlaws._core.arrays import Real
 
 Labels = NDArray[np.intp]
 _MOST_CELLS, _MOST_PER_RUN = 1500, 48
-_MEMORIES = (0.02, 0.06, 0.2, 0.6)  # as shares of a run's length
-_RATIOS = (0.0, 0.3, 1.5, 8.0, 100.0)  # of each shared variance to the independent one
+_MEMORIES = (0.03, 0.12, 0.5, 2.0)  # as shares of a run's length
+_RATIOS = (0.0, 0.4, 2.0, 12.0, 100.0, 2000.0)  # of each shared variance to the independent one
 #: The belief, before the data, that nothing is shared.
 _INDEPENDENT = 0.8
 
@@ -74,7 +74,7 @@ def inflation(log_x: Real, misses: Real, jacobian: Real, runs: Labels) -> Real:
     gaps = [np.abs(place[:, None] - place[..., None]) for place in cells.places]
     kernels = [np.exp(-gap / memory) for gap in gaps for memory in _MEMORIES]
     # One run's offset is just the amplitude.
-    offsets = _RATIOS if len(cells.counts) > 1 else _RATIOS[:1]
+    offsets = _RATIOS[:-1] if len(cells.counts) > 1 else _RATIOS[:1]
     models, priors = [], []
     for offset, drift in itertools.product(offsets, _RATIOS):
         for kernel in kernels if drift else kernels[:1]:

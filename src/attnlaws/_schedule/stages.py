@@ -77,7 +77,7 @@ def train(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> 
     done: set[Path] = set()
     for run in _unfailed(store, _untrained(store, runs, redo)):
         with _attempt(store, run, "train"):
-            outdated = store.result(run).exists()  # It measured the weights before these.
+            outdated = is_stored(store.result(run))  # It measured the weights before these.
             if (path := store.trained(run)) not in done:  # Two test sets may share one training.
                 with np.load(_data_file(folder, run)) as arrays:
                     data = run.model.data.of(dict(arrays))

@@ -12,7 +12,7 @@ from attnlaws._core.stacking import lengths
 
 #: What a row is, for each analysis.
 _ROWS = {
-    "checkpoint": ("layer", "head"),
+    "checkpoint": ("checkpoint", "layer", "head"),
     "curve": ("group", "variable"),
     "embeddings": ("pooling",),
 }

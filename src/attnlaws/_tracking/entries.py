@@ -20,7 +20,7 @@ from attnlaws._summaries.troubles import troubles
 from attnlaws._tracking.picture import spectrum_picture
 
 _SERIES = {"train_loss_curve": 0, "eigenvalues": 1}  # and the step at which each starts
-_AVERAGED = ("effective_rank", "outliers", "bulk_distance")
+_AVERAGED = ("effective_rank", "outliers", "bulk_distance", "relative_change", "directions")
 _OF_THEORY = ("inexact", "bayes_test_error", "bayes_matrix_error")
 _SERIES_POINTS, _MOST_FITS = 40, 100
 #: The kinds of run that stand for a whole study.
@@ -111,7 +111,7 @@ def content(entry: Entry) -> Content:
     stored = read(entry.path)
     arrays, settings = stored.arrays, stored.settings
     if entry.kind == "analysis":
-        arrays |= {f"mean_{k}": np.asarray(arrays[k].mean()) for k in _AVERAGED if k in arrays}
+        arrays |= {f"mean_{k}": np.asarray(np.nanmean(arrays[k])) for k in _AVERAGED if k in arrays}
         points = [
             *_points({k: v for k, v in arrays.items() if "exponent" not in k}),
             *_exponents(stored.table),

@@ -1,6 +1,7 @@
 """Estimates the best pooling weights from real embeddings, and tests them on held-out sequences."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from attnlaws._core.arrays import Mask, Real
 from attnlaws._core.results import Quantity, Result
 from attnlaws._models.pooling.weights import harmonic, optimal
 
-METHODS = ("estimated", "mean", "harmonic")
+METHODS = ("estimated", "mean", "harmonic", "first", "last")
+#: The estimate with positions counted from the end. It is another only if the lengths differ.
+FROM_END = "from_end"
 LIMITS = {"positions": 2048, "dimensions": 8192, "classes": 1000}
 LEAST_SEQUENCES = 20
 _CHUNK_VALUES = 2**22
@@ -27,6 +30,9 @@ class Recommendation(Result):
     correlation: Annotated[
         Real, Quantity("between positions, in the shared directions", ("position", "other"))
     ]
+    weights_from_end: Annotated[
+        Real | None, Quantity("the same, with position 1 as each sequence's last", ("position",))
+    ] = None
     shared_directions: Annotated[int, Quantity("directions that positions share above the noise")]
     pooling: Annotated[tuple[str, ...], Quantity("the poolings that are compared", ("pooling",))]
     held_out_gain: Annotated[
@@ -76,6 +82,15 @@ class Sequences:
             np.argsort(mask == 0, axis=1, kind="stable")[:, : self.length],
         )
 
+    def backwards(self) -> "Sequences":
+        """Return the same sequences, each from its last token to its first."""
+        turned, places = (
+            copy(self),
+            np.maximum(self.lengths[:, None] - 1 - np.arange(self.length), 0),
+        )
+        turned._order = np.take_along_axis(self._order, places, axis=1)
+        return turned
+
     def present(self, rows: Any) -> Mask:
         """Return which positions the given sequences have."""
         return np.arange(self.length) < self.lengths[rows, None]
@@ -122,6 +137,12 @@ class Estimate:
             self.project = lambda x: x @ shared
             self._fit(data, rows, counts)
 
+    def backwards(self) -> "Estimate":
+        """Return this estimate for the same sequences read backwards, if they have one length."""
+        turned = copy(self)
+        turned.centre, turned.weights = self.centre[::-1], self.weights[::-1]
+        return turned
+
     def _fit(self, data: Sequences, rows: Any, counts: Real) -> None:
         sums = np.zeros((data.length, data.length))
         for _, x in data.chunks(rows, self.centre):
@@ -147,39 +168,59 @@ def estimate_pooling(array: Any, mask: Any, labels: Any) -> Recommendation:
     by_length = np.zeros((data.length + 1, data.length))
     for length in np.unique(data.lengths):
         by_length[length, :length] = harmonic(length) if length > 1 else 1
-    rules = [half.weights * present, present * 1.0, by_length[data.lengths]]
-    rules = [w / np.maximum(np.abs(w).sum(axis=1, keepdims=True), 1e-100) for w in rules]
-
-    norms = np.concatenate(
-        [np.sum(half.project(x) ** 2, axis=2) for _, x in data.chunks(test, half.centre)]
-    )
-    if not norms.any():
-        raise ValueError("all sequences are the same, so there is nothing to pool")
-    gains, right = [], []
-    for w in rules:
-        features = data.pooled(everything, w, half.centre)
-        size = np.maximum(np.sum(w[test] ** 2, axis=1), 1e-100)
-        together = np.sum(half.project(features[test]) ** 2, axis=1) / size
-        apart = np.sum(w[test] ** 2 * norms, axis=1) / size
-        gain = together.mean() / max(apart.mean(), 1e-100)
-        # Each sequence's share of the ratio, to first order, so that methods compare in pairs.
-        gains.append(gain + (together - gain * apart) / max(apart.mean(), 1e-100))
-        if classes is not None:
-            right.append(_classify(features, classes, train, test))
+    first, uneven = present * (np.arange(data.length) == 0), bool(np.ptp(data.lengths))
+    back = data.backwards()
+    back_half = Estimate(back, train) if uneven else half.backwards()
+    forwards = [half.weights * present, present * 1.0, by_length[data.lengths], first * 1.0]
+    backwards = [first * 1.0, back_half.weights * present][: 1 + uneven]
+    gains, right, names = [], [], (*METHODS, FROM_END)[: len(forwards) + len(backwards)]
+    for sequences, estimate, rules in ((data, half, forwards), (back, back_half, backwards)):
+        for features, gain in _pool(sequences, estimate, rules, test):
+            gains.append(gain)
+            if classes is not None:
+                right.append(_classify(features, classes, train, test))
     by_gain = _paired(gains)
     score, error = _paired(right) if right else by_gain
     clear = score - score[1] > np.maximum(2.5 * error, 0 if right else _WORTHWHILE * score[1])
+    best = int(np.argmax(np.where(clear, score, -np.inf))) if clear.any() else 1
+    for single in map(names.index, ("first", "last") if right else ()):
+        # One token is the simpler choice, unless estimated weights clearly beat it.
+        if (
+            clear[single]
+            and score[best] - score[single] <= 2.5 * _paired([right[best], right[single]])[1][0]
+        ):
+            best = single
     return Recommendation(
+        weights_from_end=Estimate(back, everything).weights if uneven else None,
         weights=whole.weights,
         correlation=whole.correlation,
         shared_directions=whole.directions,
-        pooling=METHODS,
+        pooling=names,
         held_out_gain=by_gain[0],
         gain_uncertainty=by_gain[1],
         held_out_accuracy=score if right else None,
         accuracy_uncertainty=error if right else None,
-        recommended=METHODS[int(np.argmax(np.where(clear, score, -np.inf))) if clear.any() else 1],
+        recommended=names[best],
     )
+
+
+def _pool(
+    data: Sequences, estimate: Estimate, rules: list[Real], test: Any
+) -> Iterator[tuple[Real, Real]]:
+    """Yield each rule's pooled sequences, and each test sequence's share in its gain."""
+    chunks = data.chunks(test, estimate.centre)
+    norms = np.concatenate([np.sum(estimate.project(x) ** 2, axis=2) for _, x in chunks])
+    if not norms.any():
+        raise ValueError("all sequences are the same, so there is nothing to pool")
+    for rule in rules:
+        w = rule / np.maximum(np.abs(rule).sum(axis=1, keepdims=True), 1e-100)
+        features = data.pooled(np.arange(len(w)), w, estimate.centre)
+        size = np.maximum(np.sum(w[test] ** 2, axis=1), 1e-100)
+        together = np.sum(estimate.project(features[test]) ** 2, axis=1) / size
+        apart = np.sum(w[test] ** 2 * norms, axis=1) / size
+        gain = together.mean() / max(apart.mean(), 1e-100)
+        # The ratio to first order, so that methods compare in pairs.
+        yield features, gain + (together - gain * apart) / max(apart.mean(), 1e-100)
 
 
 def _paired(scores: list[Real]) -> tuple[Real, Real]:

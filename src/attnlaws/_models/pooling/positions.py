@@ -6,8 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from attnlaws._core.arrays import Real
-from attnlaws._core.settings import AnyArray, Count, Number, Settings
+from attnlaws._core.arrays import Mask, Real
+from attnlaws._core.settings import AnyArray, Count, Integer, Number, Settings
 
 #: Beyond this length, the 2^(T−1) sign patterns are too many for the linear programme.
 LONGEST_SEARCH = 16
@@ -28,24 +28,33 @@ def _coins(rng: np.random.Generator, shape: tuple[int, ...], heads: float | Real
 
 
 class Prefix(Settings):
-    """The first `length` signs are noisy copies of a label, with pairwise `correlation`."""
+    """A block of `length` signs are noisy copies of a label, with pairwise `correlation`.
+
+    `start` tokens come before it. A negative `start` counts from the end, as in Python.
+    """
 
     kind: Literal["prefix"]
     length: Count
     correlation: Annotated[Number, Field(ge=0, le=1)]
+    start: Integer = 0
 
     def check(self, length: int) -> None:
-        if self.length > length:
+        if self._inside(length).sum() < self.length:
+            start = f" from positions.start {self.start}" * bool(self.start)
             raise ValueError(
-                f"positions.length is {self.length}, but sequences have length {length}"
+                f"positions.length is {self.length}{start}, but sequences have length {length}"
             )
+
+    def _inside(self, length: int) -> Mask:
+        offsets = np.arange(length) - (self.start + length * (self.start < 0))
+        return (offsets >= 0) & (offsets < self.length)
 
     def agreement(self, length: int) -> Real | None:
         """Return E[label·ξ_t]."""
-        return self.correlation**0.5 * (np.arange(length) < self.length)
+        return self.correlation**0.5 * self._inside(length)
 
     def matrix(self, length: int) -> Real:
-        inside = np.arange(length) < self.length
+        inside = self._inside(length)
         return np.where(np.eye(length), 1, self.correlation * np.outer(inside, inside))
 
     def draw(self, length: int, samples: int, rng: np.random.Generator) -> Signs:

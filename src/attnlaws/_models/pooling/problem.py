@@ -47,7 +47,8 @@ class PoolingProblem(Settings):
         samples: N.
         length: T.
         signal: ‖μ‖².
-        positions: R = E[ξξᵀ], as `{"kind": "prefix", "length": L, "correlation": c}`,
+        positions: R = E[ξξᵀ], as `{"kind": "prefix", "length": L, "correlation": c}`
+            with an optional "start",
             `{"kind": "markov", "correlation": φ}`, `{"kind": "equicorrelated", "correlation": c}`
             or `{"kind": "matrix", "values": R}`.
         pooling: w, as "mean", "optimal", "optimal_nonnegative", "harmonic", a list of T numbers,

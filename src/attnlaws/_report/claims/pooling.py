@@ -82,7 +82,8 @@ def _ranking(evidence: Evidence) -> Iterator[Check]:
     for group in alike(evidence.points("pooling"), "pooling"):
         problem = group[0].problem
         named = {"causal" if _is_strict(p) else str(p.problem["pooling"]): p for p in group}
-        if problem["signal"] and 1 < problem["positions"].get("length", 0) <= problem["length"] / 2:
+        early = problem["signal"] and not problem["positions"].get("start")
+        if early and 1 < problem["positions"].get("length", 0) <= problem["length"] / 2:
             for pair in itertools.pairwise(("optimal", "causal", "mean")):
                 if set(pair) <= set(named):
                     better, worse = (
