@@ -73,7 +73,8 @@ def explain(figure: Figure, view: View, shade: str | None = None) -> None:
         axes.plot([], [], color=shade, label="theory")
     if "repeat" in summary.dims:
         simulated = "training" if view.settings["model"] == "attention" else "simulation"
-        label = f"{simulated}, mean ± s.e. of {summary.sizes['repeat']}"
+        counts = np.unique((summary["status"] != "not run").sum("repeat"))
+        label = f"{simulated}, mean ± s.e. of {'up to ' * bool(np.count_nonzero(counts) > 1)}{counts[-1]}"
         lost = int((~summary["status"].isin((*USABLE, "not run"))).sum())
         axes.plot([], [], "o", color=shade, label=label + (f" ({lost} left out)" if lost else ""))
     legend(figure)

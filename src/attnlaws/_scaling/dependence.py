@@ -16,7 +16,7 @@ from attnlaws._core.arrays import Real
 
 Labels = NDArray[np.intp]
 _MOST_CELLS, _MOST_PER_RUN = 1500, 48
-_MEMORIES = (0.03, 0.12, 0.5, 2.0)  # as shares of a run's length
+_MEMORIES = (0.05, 0.25, 1.0, 4.0)  # as shares of a run's length
 _RATIOS = (0.0, 0.4, 2.0, 12.0, 100.0, 2000.0)  # of each shared variance to the independent one
 #: The belief, before the data, that nothing is shared.
 _INDEPENDENT = 0.8
@@ -48,6 +48,13 @@ def _cells(log_x: Real, columns: Real, influence: Real, runs: Labels) -> _Cells:
     return _Cells(counts[..., 0], means, sums(influence), (places[..., 0], places[..., 1]))
 
 
+def _gaps(places: Real, counts: Real) -> Real:
+    """Return the mean distances between the points of two stretches, or within one."""
+    gaps, same = np.abs(places[:, None] - places[..., None]), np.eye(places.shape[1], dtype=bool)
+    width = np.where(same | (counts[:, None] == 0), 1, gaps).min(axis=2)
+    return np.asarray(gaps + same * (width / 3 * (1 - np.maximum(counts, 1) ** -2))[..., None])
+
+
 def _belief(cells: _Cells, shared: Real) -> tuple[float, Real]:
     """Return the log likelihood of one covariance, and the parameters' variances under it."""
     used = cells.counts > 0
@@ -71,7 +78,7 @@ def inflation(log_x: Real, misses: Real, jacobian: Real, runs: Labels) -> Real:
     freedom = int(np.sum(cells.counts > 0)) - basis.shape[1]
     if freedom < 1 or cells.counts.shape[1] == 1 or not misses.any():
         return np.ones(jacobian.shape[1])
-    gaps = [np.abs(place[:, None] - place[..., None]) for place in cells.places]
+    gaps = [_gaps(place, cells.counts) for place in cells.places]
     kernels = [np.exp(-gap / memory) for gap in gaps for memory in _MEMORIES]
     # One run's offset is just the amplitude.
     offsets = _RATIOS[:-1] if len(cells.counts) > 1 else _RATIOS[:1]
