@@ -66,6 +66,9 @@ FORMS = {
     "a trainer's state": json.dumps(
         {"epoch": 1, "log_history": SPARSE, "stateful_callbacks": {"a": {}}}
     ),
+    "JSON lines with a comment and CR": "\r".join(
+        ['{"n": 0}', "# restarted", *map(json.dumps, RECORDS)]
+    ),
     "JSON lines, cut short": "\r\n".join(map(json.dumps, SPARSE)) + '\r\n\r\n{"n": 1, "lo',
     "JSON lines with many keys": "\n".join(
         json.dumps(dict.fromkeys("abcdefghijklmopq", 1) | r) for r in RECORDS

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,8 @@ def json_readings(
     path: Path, text: str, wanted: Sequence[str], most: int
 ) -> list[tuple[str, list[Row]]]:
     """Return a file's tables by their keys, each with up to `most` rows."""
+    # Comment lines and Markdown's fences are blanked, which keeps the numbers of the other lines.
+    text = re.sub(r"(?m)^[ \t]*(#|//|```).*", "", re.sub(r"\r\n?", "\n", text))
     with parsing(path, "JSON"):
         content, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
         if text[end:].strip():

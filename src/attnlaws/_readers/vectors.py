@@ -1,12 +1,12 @@
 """Reads a table with one vector in each row."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from attnlaws._readers.embeddings import TENSOR_FILES, read_arrays
 from attnlaws._readers.errors import InputError, check_size, parsing
+from attnlaws._readers.numbers import parse_number
 
 MAX_BYTES = 10**9
 
@@ -37,31 +37,26 @@ def _only_matrix(path: Path) -> np.ndarray:
     return np.asarray(matrices[0])
 
 
-def _number(cell: Any) -> float | None:
-    try:
-        return float(str(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-
-
 def _sheet(path: Path) -> np.ndarray:
     """Titles and a header are passed over. After the first vector, every row must be one."""
     from attnlaws._readers.sheets import readings
 
-    if len(sheets := [rows for _, rows in readings(path, ()) if rows]) != 1:
+    if len(sheets := [sheet for sheet in readings(path, ()) if sheet[1]]) != 1:
         raise InputError(f"{path} should hold one table, but has {len(sheets)}")
     vectors: list[list[float | None]] = []
-    for place, cells in sheets[0]:
+    delimiter, rows = sheets[0]
+    mark = "," if delimiter != "," and any("," in str(cell) for cell in rows[-1][1]) else "."
+    for place, cells in rows:
         while cells[-1] in (None, ""):
             cells.pop()
-        numbers = [*map(_number, str(cells[0]).split() if len(cells) == 1 else cells)]
+        cells = str(cells[0]).split() if len(cells) == 1 else cells
+        numbers = [parse_number(str(cell), mark) for cell in cells]
         words = len(numbers) < 2 or 2 * numbers.count(None) > len(numbers)
         if not vectors and (words or numbers == [*range(len(numbers))]):
             continue
         if numbers[0] is None and not vectors:
-            raise InputError(
-                f"{path}, {place} starts with no number; leave out any column of names"
-            )
+            shown = f"column 1 is {str(cells[0])[:20]!r}"
+            raise InputError(f"{path}, {place}: {shown}, no number; leave out any column of names")
         if None in numbers:
             raise InputError(f"{path}, {place}: column {numbers.index(None) + 1} is no number")
         if vectors and len(numbers) != len(vectors[0]):

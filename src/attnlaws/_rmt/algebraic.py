@@ -32,7 +32,7 @@ class Algebraic(Law):
             traces.append(np.concatenate([ends[:1], inner, ends[1:]]))
         return traces
 
-    def fisher(self, noise: float, points: int = 96) -> float:
+    def fisher(self, noise: float, points: int = 40) -> float:
         """Return 4∫H²dμ = (4π²/3)∫ρ³dx for the sum, by Gauss–Chebyshev quadrature."""
         low, high = self._edges(noise)[0].reshape(-1, 2).T[..., None]
         angles = (np.arange(points) + 0.5) * np.pi / points

@@ -1,7 +1,7 @@
 """The least errors that any method can have, if it knows the law of a random target."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from attnlaws._core.roots import falling_root
 from attnlaws._models.attention.problem import AttentionProblem, head_of, load
@@ -38,6 +38,7 @@ def _matrix_error(problem: AttentionProblem) -> float:
     variance, logits = law.second_moment - law.mean**2, load(problem)
     free = thresholds.bayes_recovery(problem) * logits / problem.sample_ratio
 
+    @cache
     def mmse(noise: float) -> float:
         if noise < _LEAST_NOISE:
             return free * noise**2
@@ -46,4 +47,4 @@ def _matrix_error(problem: AttentionProblem) -> float:
     def excess(noise: float) -> float:
         return math.log((mmse(noise) + problem.noise / 2) / (logits * noise**2))
 
-    return mmse(falling_root(excess, ((variance + problem.noise) / (2 * logits)) ** 0.5, 1e-7))
+    return mmse(falling_root(excess, ((variance + problem.noise) / (2 * logits)) ** 0.5, 1e-6))
