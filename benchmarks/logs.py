@@ -34,7 +34,8 @@ def fit(rows: int, folder: Path, source: Path | None = None) -> tuple[float, flo
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        then, now = fit(20_000, folder, released_source())[0], fit(20_000, folder)[0]
+        # The release refuses a file at its own limit.
+        then, now = fit(19_999, folder, released_source())[0], fit(19_999, folder)[0]
         report("20,000 rows: release / present", then / now, ">= 6", f"{then:.1f} s, {now:.1f} s")
         tenth, whole = fit(10**5, folder), fit(10**6, folder)
     report("time: 10⁶ rows / 10⁵", whole[0] / tenth[0], "<= 10", f"{whole[0]:.0f} s")

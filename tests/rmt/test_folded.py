@@ -4,6 +4,7 @@ import pytest
 from attnlaws._rmt.atoms import Atoms
 from attnlaws._rmt.factors import FactorProduct
 from attnlaws._rmt.folded import Folded
+from attnlaws._rmt.wishart import Wishart
 
 DIM = 600
 
@@ -37,3 +38,11 @@ def test_both_sides_of_a_cut_add_up(ratio, noise):
     (second, hilbert), above = noisy.inner(noise), noisy.tail(noise, 0.0)
     assert second + above.second == pytest.approx(1 + noise**2, abs=1e-7)
     assert hilbert + above.hilbert == pytest.approx(0.5, abs=1e-7)
+
+
+@pytest.mark.parametrize("law", [FactorProduct(0.2), Wishart(0.05), Wishart(0.5), Wishart(2)])
+def test_the_fisher_information_is_resolved_where_a_gap_closes_too(law):
+    for noise in np.geomspace(0.02, 3, 25):
+        assert noise**4 * law.fisher(noise) == pytest.approx(
+            noise**4 * law.fisher(noise, 300), abs=3e-6
+        )

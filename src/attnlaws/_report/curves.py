@@ -74,7 +74,8 @@ def explain(figure: Figure, view: View, shade: str | None = None) -> None:
     if "repeat" in summary.dims:
         simulated = "training" if view.settings["model"] == "attention" else "simulation"
         counts = np.unique((summary["status"] != "not run").sum("repeat"))
-        label = f"{simulated}, mean ± s.e. of {'up to ' * bool(np.count_nonzero(counts) > 1)}{counts[-1]}"
+        most = f"up to {counts[-1]}" if np.count_nonzero(counts) > 1 else counts[-1]
+        label = f"{simulated}, mean ± s.e. of {most}"
         lost = int((~summary["status"].isin((*USABLE, "not run"))).sum())
         axes.plot([], [], "o", color=shade, label=label + (f" ({lost} left out)" if lost else ""))
     legend(figure)

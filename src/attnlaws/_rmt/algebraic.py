@@ -1,6 +1,7 @@
 """Laws whose sum with a semicircle solves a polynomial equation."""
 
 from abc import abstractmethod
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from attnlaws._core.arrays import Complex, Real
 from attnlaws._rmt.law import Law, edge_spaced
 
 _POINTS_PER_INTERVAL = 257
+_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 class Algebraic(Law):
@@ -21,6 +23,10 @@ class Algebraic(Law):
     def _edges(self, noise: float) -> tuple[Real, Real]:
         """Return the rising edges of the sum's support, and their subordinate points."""
 
+    @abstractmethod
+    def _dips(self, noise: float) -> Real:
+        """Return the real parts of the edges that have become complex."""
+
     def subordinate(self, x: float, noise: float) -> complex:
         return complex(self._subordinate(np.array([x]), noise)[0])
 
@@ -32,13 +38,19 @@ class Algebraic(Law):
             traces.append(np.concatenate([ends[:1], inner, ends[1:]]))
         return traces
 
-    def fisher(self, noise: float, points: int = 40) -> float:
-        """Return 4∫H²dμ = (4π²/3)∫ρ³dx for the sum, by Gauss–Chebyshev quadrature."""
-        low, high = self._edges(noise)[0].reshape(-1, 2).T[..., None]
-        angles = (np.arange(points) + 0.5) * np.pi / points
+    def fisher(self, noise: float, points: int = 32) -> float:
+        """Return 4∫H²dμ = (4π²/3)∫ρ³dx for the sum, by Gauss–Legendre quadrature in an angle.
+
+        Where a gap has just closed the density has a sharp dip, so the support is cut there too.
+        """
+        edges, dips = self._edges(noise)[0], self._dips(noise)
+        dips = dips[np.searchsorted(edges, dips) % 2 == 1]
+        low, high = np.sort(np.concatenate([edges, dips, dips])).reshape(-1, 2).T[..., None]
+        nodes, weights = _legendre(points)
+        angles = (nodes + 1) * np.pi / 2
         x = low + (high - low) * (1 - np.cos(angles)) / 2
         heights = self._subordinate(x.ravel(), noise).imag.reshape(x.shape) / noise**2
-        return float(np.sum(heights**3 * (high - low) * np.sin(angles)) * 2 / (3 * points))
+        return float(np.sum(heights**3 * (high - low) * np.sin(angles) * weights) / 3)
 
 
 def roots(coefficients: list[Complex | Real | float]) -> Complex:

@@ -44,12 +44,20 @@ class FactorProduct(Algebraic):
         a, c2 = noise**2, self._c**2
         return np.asarray(x - a / self._physical(roots([-x, a + 1 - c2, x * c2, -a * c2]), a))
 
-    def _edges(self, noise: float) -> tuple[Real, Real]:
-        # They are the values of x(w) at the real zeros of its derivative, a cubic in w².
+    def _turning(self, noise: float) -> Complex:
+        """The edges are the values of x(w) at the real zeros of its derivative, a cubic in w²."""
         a, c2 = noise**2, self._c**2
-        zeros = np.roots([1, -2 * c2 - a - 1, c2 * (c2 + 2 * a - 1), -a * c2 * c2])
+        return np.roots([1, -2 * c2 - a - 1, c2 * (c2 + 2 * a - 1), -a * c2 * c2]).astype(complex)
+
+    def _edges(self, noise: float) -> tuple[Real, Real]:
+        zeros = self._turning(noise)
         w = np.outer([-1, 1], np.sqrt(zeros[(zeros.imag == 0) & (zeros.real > 0)].real)).ravel()
-        return np.sort(self._omega(w) + a / w), np.sort(self._omega(w))
+        return np.sort(self._omega(w) + noise**2 / w), np.sort(self._omega(w))
+
+    def _dips(self, noise: float) -> Real:
+        zeros = self._turning(noise)
+        w = np.outer([-1, 1], np.sqrt(zeros[zeros.imag > 0])).ravel()
+        return np.asarray((self._omega(w) + noise**2 / w).real)
 
     def angle(self, omega: Complex) -> Real:
         # The antiderivative of g is ω/w + (1 − κ) log w + (κ/2) log(w² − c²).

@@ -37,12 +37,20 @@ class Wishart(Algebraic):
         g = found[np.arange(x.size), np.where(inside, found.imag, slope).argmin(axis=1)]
         return x - a * g.real + 1j * a * np.abs(g.imag)
 
-    def _edges(self, noise: float) -> tuple[Real, Real]:
+    def _turning(self, noise: float) -> Complex:
+        """The edges are the values of x(G) at the real zeros of its derivative, a quartic."""
         k, a = self.mean, noise**2
-        # The edges are the values of x(G) at the real zeros of its derivative, a quartic.
-        zeros = np.roots([a, -2 * a * k, a * k * k + k * k - 1, 2 * k, -k * k])
+        return np.roots([a, -2 * a * k, a * k * k + k * k - 1, 2 * k, -k * k]).astype(complex)
+
+    def _edges(self, noise: float) -> tuple[Real, Real]:
+        k, a, zeros = self.mean, noise**2, self._turning(noise)
         g = zeros[zeros.imag == 0].real
         return np.sort(a * g + 1 / g + k * k / (k - g)), np.sort(1 / g + k * k / (k - g))
+
+    def _dips(self, noise: float) -> Real:
+        k, zeros = self.mean, self._turning(noise)
+        g = zeros[zeros.imag > 0]
+        return np.asarray((noise**2 * g + 1 / g + k * k / (k - g)).real)
 
     def angle(self, omega: Complex) -> Real:
         k = self.mean
