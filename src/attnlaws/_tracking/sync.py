@@ -7,7 +7,7 @@ key, and one more run holds the summary, the fit and the figures.
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from attnlaws._core.settings import digest
@@ -138,19 +138,24 @@ class Mirror:
             if notes.KEY_TAG in run.tags
             and (not remote_uri() or run.tags.get(notes.PROJECT_TAG) == self._project)
         }
-        entries, staying = summary | runs, []
-        for key, entry in entries.items():
-            try:
-                staying.append(run := self._mirror(experiment, key, entry, known.get(key)))
-                self._set_tags(run, self._salvaged.take(experiment.name, key))
-            except FileNotFoundError:
-                continue  # It is still to be computed, or has failed.
-            except DamagedFileError as error:
-                self._problems.append(str(error))
+        entries, staying = summary | runs, {}
+        try:
+            for key, entry in entries.items():
+                try:
+                    staying[key] = self._mirror(experiment, key, entry, known.get(key))
+                except FileNotFoundError:
+                    continue  # It is still to be computed, or has failed.
+                except DamagedFileError as error:
+                    self._problems.append(str(error))
+        finally:
+            if self._inserter:
+                self._inserter.flush()
+        for key, run in staying.items():
+            self._set_tags(run, self._salvaged.take(experiment.name, key))
         for key, run in known.items():
             # Runs that left the study are hidden, once those that replace them are there.
             if summary and key not in entries and run.info.lifecycle_stage == "active":
-                self._hand_on(run, staying)
+                self._hand_on(run, list(staying.values()))
                 self.client.delete_run(run.info.run_id)
 
     def _mirror(self, experiment: Any, key: str, entry: Entry, run: _Known | None) -> _Known:
@@ -177,11 +182,13 @@ class Mirror:
             tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self._project, "kind": entry.kind}
             start = round(1000 * entry.path.stat().st_mtime) - length
             if self._inserter:
-                span = start, start + length
-                info = self._inserter.insert(
-                    experiment, name, tags | own, params, points, span, ending
+                span, attach = (
+                    (start, start + length),
+                    partial(self._artifacts.attach, sources=entry.artifacts(), drawn=drawn),
                 )
-                self._artifacts.attach(info, entry.artifacts(), drawn)
+                info = self._inserter.insert(
+                    experiment, name, tags | own, params, points, span, ending, attach
+                )
                 return _Known(info, tags | own, params, {})
             info = self.client.create_run(experiment.experiment_id, start, tags, name).info
             run = _Known(info, tags, {}, {})
