@@ -92,7 +92,7 @@ def test_a_long_curve_has_the_fit_of_all_its_points(shape, monkeypatch):
     x = 10.0 * np.arange(1, 1501)
     y = (2 + 20 * x**-0.4) * np.exp(0.01 * np.random.default_rng(0).standard_normal(x.size))
     quick = fit_scaling(x, y, shape)
-    monkeypatch.setattr(profile, "_BINS", x.size)
+    monkeypatch.setattr(profile, "_LONG", x.size)
     whole = fit_scaling(x, y, shape)
     for name in ("exponent", "exponent_low", "exponent_high", "scatter"):
         assert quick[name] == pytest.approx(whole[name].item(), rel=1e-3)

@@ -12,14 +12,14 @@ from attnlaws._scaling.binning import Binned, binned
 from attnlaws._scaling.shapes import Shape
 
 _EXPONENTS = np.geomspace(1e-3, 20, 81)
-_CHUNK_VALUES, _BINS = 2**21, 400
+_CHUNK_VALUES, _LONG, _BINS = 2**21, 400, 200
 
 
 class Profile:
     """One shape's fit to one curve. A long one is fitted through the means of narrow bins."""
 
     def __init__(self, shape: Shape, x: Real, y: Real) -> None:
-        curve = binned(x, y, _BINS) if x.size > _BINS else Binned(np.log(x), np.log(y), x**0, 0.0)
+        curve = binned(x, y, _BINS) if x.size > _LONG else Binned(np.log(x), np.log(y), x**0, 0.0)
         self.shape, self.centre = shape, float(shape.origin(np.log(x)))
         self.log_x, self.log_y = curve.log_x - self.centre, curve.log_y
         self.counts, self.within, self.points = curve.counts, curve.within, x.size

@@ -1,7 +1,7 @@
 """Adds new runs to the local database, many in one transaction.
 
-MLflow's client takes five for each, and builds an object for every row. This writes the same rows, through
-MLflow's own definitions of its tables. Every later change to a run is left to the client.
+MLflow's client takes five for each, and builds an object for every row. This writes the same rows,
+through MLflow's own definitions of its tables. Every later change to a run is left to the client.
 """
 
 import uuid
