@@ -63,11 +63,8 @@ def surface_coverage(design: tuple, repeats: int, named: bool = True) -> float:
 
 def shared_errors() -> None:
     for name, design in DESIGNS.items():
-        shares = [
-            f"{coverage(design, _REPEATS // (2 if design[2] else 1), named):.1%}"
-            for named in (True, False)
-        ]
-        print(f"{name:<44}with runs {shares[0]}, without {shares[1]}", flush=True)
+        shares = [coverage(design, 200 if design[2] else 400, named) for named in (True, False)]
+        print(f"{name:<44}with runs {shares[0]:.1%}, without {shares[1]:.1%}", flush=True)
     for design in ((7, 8, 0, 0), (7, 8, 0.8, 1.5), (30, 3, 0, 0), (30, 3, 0.8, 1.5)):
         name = "two_variable, {} runs of {}, memory {}, offsets {}".format(*design)
         print(f"{name:<56}{surface_coverage(design, _REPEATS // 6):.1%}", flush=True)

@@ -1,5 +1,6 @@
 """A few sentences on a study, computed from its results."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from attnlaws._core.results import BUDGET_SPENT, NO_THEORY, Arrays
 
 _HEADLINE = {"attention": "test_error", "pooling": "top_eigenvalue"}
-_MOST_CAVEATS, _MOST_FITS = 6, 12
+_MOST_CAVEATS, _MOST_FITS = 12, 12
 
 
 def reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> list[str]:
@@ -25,7 +26,9 @@ def reading(summary: Arrays, settings: dict[str, Any], fit: Arrays | None) -> li
     if count := np.sum(solved == NO_THEORY):
         lines[0] += f" {count} have no theory."
     caveats = np.unique(np.append(summary.get("caveat", ""), summary.get("theory_caveat", "")))
-    reasons = dict.fromkeys(part for text in caveats for part in text.split("; ") if part)
+    # Of caveats that differ only in their numbers, one stands for all.
+    parts = (part for text in caveats for part in text.split("; ") if part)
+    reasons = {re.sub(r"\d[\d,.]*", "", part): part for part in parts}.values()
     lines += [f"Caveats: {'; '.join(list(reasons)[:_MOST_CAVEATS])}."] * bool(reasons)
     if "status" in summary:
         good, name = summary["status"] == "converged", _HEADLINE[settings["model"]]

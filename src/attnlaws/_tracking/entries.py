@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._core.results import Arrays, Table
+from attnlaws._core.results import Arrays, Result, Table
 from attnlaws._core.settings import digest, dotted
+from attnlaws._models.base import Model
 from attnlaws._models.registry import MODELS
 from attnlaws._readers.results import DamagedFileError, read
 from attnlaws._store.layout import Store
@@ -122,7 +123,7 @@ def content(entry: Entry) -> Content:
     numbers = {k: np.asarray(v) for k, v in numbers.items() if type(v) in (int, float)}
     params = _params(given | {k: v for k, v in entry.place.items() if k in model.ratio_units})
     if entry.kind == "theory":
-        status = model.status(model.prediction.of(arrays))
+        status = _status(model, model.prediction, arrays)
         return Content(
             params, list(_points(numbers | arrays)), status, 0, spectrum_picture({}, arrays)
         )
@@ -136,9 +137,16 @@ def content(entry: Entry) -> Content:
         for name, value in theory.items()
         if not value.ndim and theory["converged"] and (name in arrays or name in _OF_THEORY)
     }
-    status, seconds = model.status(model.measurement.of(arrays)), float(arrays.get("seconds", 0))
+    status, seconds = _status(model, model.measurement, arrays), float(arrays.get("seconds", 0))
     points = list(_points(numbers | arrays | beside))
     return Content(params, points, status, seconds, spectrum_picture(arrays, theory))
+
+
+def _status(model: Model, kind: type[Result], arrays: Arrays) -> str:
+    try:
+        return model.status(kind.of(arrays))
+    except TypeError:  # A study that has not been run again may hold an earlier revision's results.
+        return "converged" if arrays["converged"] else "not converged"
 
 
 @lru_cache(maxsize=2)
