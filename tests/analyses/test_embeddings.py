@@ -161,11 +161,11 @@ def test_pickled_arrays_are_not_loaded(tmp_path):
         analyse(EmbeddingSettings(path=str(tmp_path / "objects.npy")))
 
 
-def decoder_states():
+def decoder_states(count=400):
     """Sequences of 3 to 12 tokens, whose class shows in the last."""
     rng = np.random.default_rng(0)
-    labels = rng.integers(2, size=400)
-    states = [5 + rng.standard_normal((length, 16)) for length in rng.integers(3, 13, 400)]
+    labels = rng.integers(2, size=count)
+    states = [5 + rng.standard_normal((length, 16)) for length in rng.integers(3, 13, count)]
     for state, label in zip(states, labels, strict=True):
         state[-2:, 0] += np.array([1.0, 3]) * (2 * label - 1)
     return states, labels
@@ -178,7 +178,8 @@ def test_a_decoder_s_last_token_is_found_in_a_list_and_under_a_mask(tmp_path):
     assert result.recommended == "last"
     assert accuracy["first"] < 0.6 < accuracy["mean"] < 0.98 < accuracy["last"]
     assert result.weights_from_end[:2].sum() > 0.6 > result.weights[:2].sum()
-    assert analyze_embeddings(states).recommended == "from_end"
+    # Without labels the gains are about 1.5 and 1.35, which 400 sequences cannot tell apart.
+    assert analyze_embeddings(decoder_states(4000)[0]).recommended == "from_end"
 
     left = np.array([np.pad(state, ((12 - len(state), 0), (0, 0))) for state in states])
     assert analyze_embeddings(left, left[..., 0] != 0, labels).equals(result)

@@ -77,14 +77,21 @@ def test_an_interval_widens_only_as_far_as_errors_are_shared(shape):
         if shape == "two_variable"
         else (x[:, 1], 900 * x[:, 1] ** -0.35)
     )
-    for offset, least, most in ((0, 0.95, 1.15), (3, 1.8, 6)):
-        y = (1.7 + exact) * np.exp(run_errors(np.random.default_rng(0), 7, 8, 0, offset) / 3)
-        fits = [
-            fit_scaling(x, y, shape, runs=labels)
-            for labels in (runs, np.arange(56) if shape == "power_law" else None)
-        ]
-        widths = [(fit.exponent_high - fit.exponent_low).max() for fit in fits]
-        assert least < widths[0] / widths[1] < most
+    terms = x.reshape(56, -1) ** -0.35
+    slopes = np.column_stack([terms * np.log(x.reshape(56, -1)), terms, np.ones(56)])
+    slopes /= (1.7 + exact)[:, None] * np.linalg.norm(slopes, axis=0)
+    influence, rng = np.linalg.pinv(slopes)[: terms.shape[1]], np.random.default_rng(0)
+    left = np.eye(56) - slopes @ np.linalg.pinv(slopes)
+    for offset in (0, 3):
+        # By least squares: the exponent's true variance, over the one that independence implies.
+        shared = np.eye(56) + offset**2 * (runs[:, None] == runs)
+        implied = np.sum(influence**2, axis=1) * np.trace(left @ shared) / np.trace(left)
+        needed = np.max(np.diag(influence @ shared @ influence.T) / implied) ** 0.5
+        curves = ((1.7 + exact) * np.exp(run_errors(rng, 7, 8, 0, offset) / 3) for _ in range(5))
+        # Independent errors can look shared by chance, so one curve would not tell.
+        found = np.median([fit_scaling(x, y, shape, runs=runs).widening for y in curves])
+        # Seven offsets give their size to 30%, and Student's t adds up to a quarter for that.
+        assert 0.8 < found / needed < (1.4 if offset else 1.1)
 
 
 @pytest.mark.parametrize("shape", ["power_law", "plain"])

@@ -112,7 +112,7 @@ def test_one_study_holds_them_all(tmp_path):
     for figure in ("errors", "spectra", "snapshots", "emergence", "error_split", "local_slopes"):
         assert write_figure(figure, summary, None, tmp_path / figure) == []
     nulls = [
-        analyze_checkpoint(store.stored("simulation", k)).null.item()
+        analyze_checkpoint(store.stored("simulation", k)).null.values.flat[-1]
         for k in summary.key.values[:, 0, 0]
     ]
     assert nulls == ["independent", "tied", "independent", "square", "tied"]
