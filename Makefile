@@ -7,8 +7,10 @@ TORCH_INDEX ?=
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PIP := .venv/bin/python -m pip install --quiet --constraint envs/constraints.txt
+# Three workers fill two cores, as some tests wait for a cluster or a server.
+PYTEST := .venv/bin/pytest --numprocesses 3 --dist worksteal
 
-.PHONY: run test lint bench ui pins
+.PHONY: run test test-all lint bench ui pins
 
 run: .venv/.installed
 	.venv/bin/attnlaws run --cores $(CORES)
@@ -17,7 +19,10 @@ ui: .venv/.installed
 	.venv/bin/attnlaws ui
 
 test: .venv/.installed-dev
-	.venv/bin/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/.installed-dev
+	$(PYTEST)
 
 lint: .venv/.installed-dev
 	.venv/bin/ruff check .

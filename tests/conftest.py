@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-# Tests run two at a time, and must never reach a developer's own tracking server.
+# Tests run side by side, and must never reach a developer's own tracking server.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"

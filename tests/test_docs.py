@@ -22,9 +22,11 @@ def blocks(page):
     return [(language, code) for language, code in found if not code.startswith("make ")]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
-)
+def example(page):
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "embeddings"))
+
+
+@pytest.mark.parametrize("page", [example(page) for page in PAGES if blocks(page)])
 def test_examples_run(page, tmp_path, needs_hub):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, code in blocks(page):

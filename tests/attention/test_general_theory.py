@@ -138,6 +138,7 @@ def test_the_response_of_singular_values_is_their_mean_difference_quotient():
     assert integral == pytest.approx(found.estimate.learned.response, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_optimal_width_is_the_best_whole_number_of_columns():
     problem = untied(0.3, 0.02, width_ratio="optimal", dim=40)
     best = predict(problem)

@@ -22,7 +22,14 @@ def draw_all(store):
     return troubles
 
 
-@pytest.mark.parametrize(("stage", "every"), [("train", 1), ("theory", 1), ("theory", 2)])
+@pytest.mark.parametrize(
+    ("stage", "every"),
+    [
+        pytest.param("train", 1, marks=pytest.mark.slow),
+        ("theory", 1),
+        pytest.param("theory", 2, marks=pytest.mark.slow),
+    ],
+)
 def test_every_figure_copes_with_failed_runs(stage, every, tmp_path, monkeypatch):
     calls = iter(range(10**6))
 

@@ -28,6 +28,7 @@ def test_the_unit_and_order_of_x_do_not_matter(unit):
         assert scaled[name] == pytest.approx(plain[name].item(), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_as_often_as_they_claim():
     fits = [fit_curve(X, noisy(seed), "power_law", np.array([512.0])) for seed in range(1000)]
     covered = np.mean([fit.exponent_low <= 0.35 <= fit.exponent_high for fit in fits])

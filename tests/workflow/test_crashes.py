@@ -41,7 +41,11 @@ def finish(project, reference):
     assert not [path for pattern in litter for path in project.folder.glob(pattern)]
 
 
-@pytest.mark.parametrize("everything", [True, False], ids=["all processes", "only snakemake"])
+@pytest.mark.parametrize(
+    "everything",
+    [True, pytest.param(False, marks=pytest.mark.slow)],
+    ids=["all processes", "only snakemake"],
+)
 def test_kills_at_random_moments(everything, tmp_path, reference):
     """Each project is killed again and again, later on average, until it gets through."""
     rng, left = random.Random(everything), int(os.environ.get("ATTNLAWS_KILLS", 4)) // 2
@@ -61,6 +65,7 @@ def test_kills_at_random_moments(everything, tmp_path, reference):
         assert kept.items() <= project.stored().items()
 
 
+@pytest.mark.slow
 def test_orphans_of_a_killed_run_do_not_disturb_the_next(tmp_path, reference):
     project = Project(tmp_path)
     with project.start("run", "--cores", 2) as process:
@@ -130,7 +135,9 @@ def test_ctrl_c_ends_in_plain_words(moment, tmp_path):
     assert not re.search("Traceback|Error|Exception|KeyboardInterrupt", output), output
 
 
-@pytest.mark.parametrize("moment", [".*.tmp-journal", "mlartifacts/*/*"])
+@pytest.mark.parametrize(
+    "moment", [".*.tmp-journal", pytest.param("mlartifacts/*/*", marks=pytest.mark.slow)]
+)
 def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
     moment, tmp_path, reference
 ):

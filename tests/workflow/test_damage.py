@@ -75,6 +75,7 @@ def test_only_a_lack_of_locks_is_passed_over(tmp_path, monkeypatch):
         lock_results(Store(tmp_path))
 
 
+@pytest.mark.slow
 def test_a_tracking_server_that_is_down_fails_nothing(finished):
     finished.configure(SMALL.replace("repeats: 2", "repeats: 3"))
     with socket.socket() as silent:  # Bound but not listening, so every connection is refused.
@@ -111,6 +112,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up_ends_in_a_clear_message_and_loses_nothing(small_disk, reference):
     project, filler = Project(small_disk), small_disk / "filler"
     with project.start("run", "--cores", 1) as process:

@@ -39,7 +39,9 @@ def mislead_timestamps(project):
         os.utime(path)
 
 
-@pytest.mark.parametrize("mishap", [None, lose_metadata, mislead_timestamps])
+@pytest.mark.parametrize(
+    "mishap", [pytest.param(None, marks=pytest.mark.slow), lose_metadata, mislead_timestamps]
+)
 def test_an_output_asked_for_by_name_is_current(tmp_path, mishap):
     project, figure = (
         Project(tmp_path, THEORY, SNAKEMAKE),

@@ -16,7 +16,7 @@ def call(*command, **options):
     ).stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_init_and_run_in_an_empty_folder(source, tmp_path, reference):
     repository = tmp_path / "repository"
     ignored = shutil.ignore_patterns(".*", "results", "__pycache__", "tests", "docs")

@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from project import CHECKOUT, SMALL, Project
 
 HOST = re.search(r"```snakemake\n(.*?)```", (CHECKOUT / "docs/snakemake.md").read_text(), re.S)[1]
@@ -37,6 +38,7 @@ def test_a_user_s_rule_follows_its_params_its_code_and_the_study(tmp_path, refer
     assert float(last_value()) > 2 * exact
 
 
+@pytest.mark.slow
 def test_a_prefix_and_renamed_rules(tmp_path):
     snakefile = """
 import attnlaws

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+import pytest
 from project import SMALL, SMALL_RESULTS, Project
 
 from attnlaws._tracking.destination import MLFLOW_ENVIRONMENT
@@ -69,6 +70,7 @@ def test_two_folders_share_a_server(finished, reference, tmp_path):
     assert not (moved.results / "mlflow.db").exists()
 
 
+@pytest.mark.slow
 def test_a_store_that_cannot_be_written_costs_only_the_files(finished, reference, tmp_path):
     (tmp_path / "file").touch()  # Not even root can make a folder in it.
     project = client(reference, tmp_path / "client", SMALL + "experiment_prefix: x\n")
