@@ -1,7 +1,7 @@
 """Follows the fixed point along a sweep, starting each point from the ones before it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from attnlaws._models.attention.modes import strong_modes
 from attnlaws._models.attention.problem import AttentionProblem
 from attnlaws._models.attention.results import Prediction
 from attnlaws._models.attention.theory.predict import observe
-from attnlaws._models.attention.theory.solver import Root, follow, solve
+from attnlaws._models.attention.theory.solver import Root, extrapolated, follow, solve
 
 _REMEMBERED = 5
 # Broyden's updates correct a Jacobian only along the steps, but the error estimate needs all of it.
@@ -35,7 +35,7 @@ def predict_curve(
             known.clear()
         if known:
             jacobian = known[0][1].jacobian if index % _RENEW_EVERY else None
-            solution = follow(problem, choice, _guess(known, position), jacobian)
+            solution = follow(problem, choice, extrapolated(known, position), jacobian)
         record = observe(problem, solution, options, modes) if solution else None
         if not solution or not record or record.point.competing_share:
             solution = solve(problem, choice)
@@ -44,18 +44,3 @@ def predict_curve(
         if solution.root and solution.converged and not record.point.competing_share:
             known.appendleft((position, solution.root))
         yield record
-
-
-def _guess(known: Sequence[tuple[float, Root]], position: float) -> Real:
-    """Extrapolate by Newton's series from the nearest point, up to its smallest term."""
-    places = np.array([place for place, _ in known])
-    differences = np.array([root.x for _, root in known])
-    guess, factor, size = differences[0], 1.0, 1.0
-    for order in range(1, places.size):
-        differences = np.diff(differences, axis=0) / (places[order:] - places[:-order])[:, None]
-        factor *= position - places[order - 1]
-        term = factor * differences[0]
-        if np.abs(term).max() > size:
-            break
-        guess, size = guess + term, np.abs(term).max()
-    return np.asarray(guess)

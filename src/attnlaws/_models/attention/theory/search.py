@@ -10,7 +10,7 @@ from attnlaws._core.arrays import Real
 from attnlaws._core.roots import falling_root
 from attnlaws._models.attention.modes import Choice, strong_modes
 from attnlaws._models.attention.problem import AttentionProblem, coordinates
-from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.solver import Root, Solution, extrapolated, follow, solve
 from attnlaws._models.attention.theory.spectrum import critical_strength, mode_ratios
 
 _SMALLEST_DECAY = 1e-6
@@ -23,10 +23,9 @@ _EMERGING_MODES = 8
 _REFINE = 1 / 4
 
 
-def _test_error(problem: AttentionProblem, choice: Choice) -> float:
-    solution = solve(problem, choice, _REFINE)
+def _test_error(solution: Solution) -> float:
     if not solution.converged:
-        return 2.0 * problem.tokens  # More than any real error.
+        return 2.0 * solution.output.problem.tokens  # More than any real error.
     return float(solution.output.test_errors(solution.estimate.logits).mean())
 
 
@@ -42,7 +41,7 @@ def resolve(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
     @cache
     def error(count: int) -> float:
         try:
-            return _test_error(with_columns(count), choice)
+            return _test_error(solve(with_columns(count), choice, _REFINE))
         except ArithmeticError:
             return 2.0 * problem.tokens
 
@@ -72,8 +71,17 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     if problem.weight_decay != "optimal":
         return problem
 
+    known: list[tuple[float, Root]] = []
+
     def error(log_decay: float) -> float:
-        return _test_error(problem.replace(weight_decay=math.exp(log_decay)), choice)
+        point, solution = problem.replace(weight_decay=math.exp(log_decay)), None
+        if near := sorted(known, key=lambda pair: abs(pair[0] - log_decay))[:3]:
+            guess = extrapolated(near, log_decay)
+            solution = follow(point, choice, guess, near[0][1].jacobian, _REFINE)
+        solution = solution or solve(point, choice, _REFINE)
+        if solution.converged and solution.root and log_decay not in dict(known):
+            known.append((log_decay, solution.root))
+        return _test_error(solution)
 
     # Walk down from a decay that removes all noise, until the error has risen twice. A bracketing
     # search alone could stop on the plateau S = 0 or beyond the interpolation peak.

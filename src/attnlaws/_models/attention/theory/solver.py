@@ -1,6 +1,7 @@
 """Joins the matrix side and the output side at their fixed point."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -81,17 +82,32 @@ def solve(problem: AttentionProblem, choice: Choice, refine: float = 1) -> Solut
 
 
 def follow(
-    problem: AttentionProblem, choice: Choice, guess: Real, jacobian: Real | None
+    problem: AttentionProblem, choice: Choice, guess: Real, jacobian: Real | None, refine: float = 1
 ) -> Solution | None:
     """Find the fixed point from a guess, and a Jacobian if one is known; None if it is missed."""
     matrix = matrix_side(problem, choice)
     if penalty(problem) == 0:
         return None
-    equations = Equations(matrix, OutputSide(problem, matrix))
+    equations = Equations(matrix, OutputSide(problem, matrix, refine))
     tolerance = _tolerance(problem, guess)
     point, jacobian = equations.newton(guess, tolerance, jacobian)
     exact = point.size <= tolerance and not equations.output.unfinished
     return _solution(equations, point, jacobian) if exact else None
+
+
+def extrapolated(known: Sequence[tuple[float, Root]], position: float) -> Real:
+    """Extrapolate by Newton's series from the nearest point, up to its smallest term."""
+    places = np.array([place for place, _ in known])
+    differences = np.array([root.x for _, root in known])
+    guess, factor, size = differences[0], 1.0, 1.0
+    for order in range(1, places.size):
+        differences = np.diff(differences, axis=0) / (places[order:] - places[:-order])[:, None]
+        factor *= position - places[order - 1]
+        term = factor * differences[0]
+        if np.abs(term).max() > size:
+            break
+        guess, size = guess + term, np.abs(term).max()
+    return np.asarray(guess)
 
 
 def _tolerance(problem: AttentionProblem, x: Real) -> float:
