@@ -8,7 +8,7 @@ from attnlaws._models.attention import fresh
 from attnlaws._models.attention.data import draw_data, draw_target, logits
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training import loss as loss_module
-from attnlaws._models.attention.training import run
+from attnlaws._models.attention.training import products, run
 from attnlaws._models.attention.training.adam import adam
 from attnlaws._models.attention.training.growth import Growth
 from attnlaws._models.attention.training.objective import Objective
@@ -217,3 +217,14 @@ def test_gpu_reaches_the_same_objective(solver, head):
         simulate(problem, training={"solver": solver, "device": d}) for d in ("cpu", "cuda")
     )
     assert gpu.train_loss == pytest.approx(cpu.train_loss.item(), rel=1e-4)
+
+
+@pytest.mark.skipif(not products._has_onednn(), reason="this torch has no oneDNN")
+def test_both_libraries_give_the_same_products(monkeypatch):
+    """A processor uses only one of them, so the other would go untested."""
+    left, right = torch.randn(2, 40, 70, generator=torch.Generator().manual_seed(0))
+    for chosen in (True, False):
+        monkeypatch.setattr(products, "_ONEDNN", chosen)
+        for pair in ((left, right.T), (left.T, right)):
+            exact = pair[0].double() @ pair[1].double()
+            assert (products.product(*pair) - exact).abs().max() < 1e-4

@@ -60,3 +60,9 @@ def check_memory(dim: int, memory: float, limit: float) -> None:
             f"a run at dim {dim} needs about {needed / 1e9:,.1f} GB of memory, "
             f"but the limit is {limit / 1e9:,.1f} GB; use a smaller dim or fewer samples"
         )
+
+
+def is_intel() -> bool:
+    """Tell whether Linux names Intel as the processor's maker."""
+    listing = _ROOT / "proc/cpuinfo"
+    return listing.is_file() and "GenuineIntel" in listing.read_text()

@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from attnlaws._core.machine import is_intel
+
 
 def _has_onednn() -> bool:
     """The operator is not public, so try it on both layouts before trusting it."""
@@ -19,14 +21,14 @@ def _onednn(left: Tensor, right: Tensor) -> Tensor:
     return result
 
 
-_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and _has_onednn()
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and not is_intel() and _has_onednn()
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """Return left @ right, in full float32.
 
     torch's default library, MKL, leaves AVX-512 unused on AMD processors. oneDNN, which ships in the
-    same wheel, is twice as fast there, and up to 12% slower on a processor without AVX-512.
+    same wheel, is twice as fast there, but slower on Intel's and on those without AVX-512.
     """
     if _ONEDNN and left.is_cpu and left.dtype == torch.float32:
         return _onednn(left, right)
