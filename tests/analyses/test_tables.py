@@ -129,7 +129,7 @@ def test_workbooks(workbook):
         ("n;loss\n10;1,5\n20;1.25\n30;1,1\n", "row 3: loss is '1.25'"),
         (table(header="n,los"), r"no column 'loss'; it has \['n', 'los'\]"),
         (table("{x},{y},{y}", "n,loss,Loss"), "two columns named 'loss'"),
-        ('{"n": 1}\n{"n": \n{"n": 3}', "line 2: Expecting value"),
+        ('{"n": 1}\n{"n": x}\n{"n": 3}', "line 2: Expecting value"),
         ('[{"n": 1, "loss": 2}, {"n": 2', "is damaged, or is not JSON"),
         ('[{"n": 1, "eval": {"loss": 2}}]', r"it has \['n', 'eval.loss'\]"),
         ('[{"n": 1, "loss": true}]', "record 1: loss is 'True'"),

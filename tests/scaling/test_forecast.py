@@ -52,6 +52,12 @@ def test_what_cannot_be_forecast_is_named(arguments, cause):
         forecast(*arguments)
 
 
+def test_a_curve_may_rise_like_a_power_and_a_share_is_said_to_end():
+    found = forecast(X, X**0.7, 3e4)
+    assert found.forecast.item() == pytest.approx(3e4**0.7, rel=0.02)
+    assert "cannot pass 1;" in forecast(X, 0.9 * (X / 1e4) ** 0.7, 3e4).reading.item()
+
+
 def test_fit_says_when_its_law_and_the_forecast_disagree():
     straight, bent = (
         fit_scaling(X, y, "plain", extrapolate_to=3e4) for y in (X**-0.3, X**-0.3 + 0.03)

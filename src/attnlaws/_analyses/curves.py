@@ -10,7 +10,14 @@ from attnlaws._analyses.settings import SHAPE_NAMES, TWO_VARIABLES
 from attnlaws._core.arrays import Real
 from attnlaws._core.results import Quantity, Reading, Result
 from attnlaws._scaling.dependence import Labels
-from attnlaws._scaling.fit import band_positions, compare_shapes, fit_curve, positive_values
+from attnlaws._scaling.fit import (
+    RISES,
+    band_positions,
+    compare_shapes,
+    fit_curve,
+    hopeless,
+    positive_values,
+)
 from attnlaws._scaling.forecast import LEAST_POINTS, forecast
 from attnlaws._scaling.results import Band, CurveFit, Fit, Forecast, ShapeComparison, SurfaceFit
 from attnlaws._scaling.shapes import SHAPES
@@ -66,7 +73,7 @@ def forecast_arrays(x: Any, y: Any, at: Any) -> ForecastAnalysis:
     if not at.size:
         raise ValueError("at needs a value")
     ahead = forecast(x, y, at)
-    return ForecastAnalysis(x=x, y=y, forecast=ahead, reading=_forecast_reading(ahead, x))
+    return ForecastAnalysis(x=x, y=y, forecast=ahead, reading=_forecast_reading(ahead, x, y))
 
 
 def _labels(runs: Any, count: int) -> Labels:
@@ -112,6 +119,7 @@ def fit_arrays(
         shape == "rising",
     )
     if best:
+        rising = rising or (count == 1 and hopeless(x, y, SHAPES[shape]) == RISES)
         rows = repeats.best_rows(x, y, rising)
         note = f"{y.size - rows.size} rows left out because a better one has their x" * (
             rows.size < y.size
@@ -140,9 +148,13 @@ def _curve(x: Real, y: Real, shape: str, end: Real | None, runs: Labels | None) 
     fit, shapes = fit_curve(x, y, shape, band_x, runs), compare_shapes(x, y, SHAPES[shape].rises)
     lines = [_curve_reading(fit, shapes, shape, band_x[-1]), _sharing(fit, runs is not None)]
     ahead = disagree = None
-    if end is not None and np.unique(x).size >= LEAST_POINTS and end[0] > x.max():
+    if end is not None and np.unique(x).size < LEAST_POINTS:
+        lines.append(f"There is no forecast, as it needs {LEAST_POINTS} different x.")
+    elif end is not None and end[0] <= x.max():
+        lines.append(f"There is no forecast, as the data already reach {end[0]:.3g}.")
+    elif end is not None:
         ahead = forecast(x, y, np.append(np.geomspace(x.max(), end[0], _FORECAST_POINTS)[:-1], end))
-        lines.append(_forecast_reading(ahead, x))
+        lines.append(_forecast_reading(ahead, x, y))
         if disagree := bool(fit.identified and fit.values and _disagree(fit.values, ahead)):
             lines.append(
                 "The fitted law and the forecast disagree. Go by the forecast, which follows the "
@@ -163,11 +175,14 @@ def _disagree(law: Band, ahead: Forecast) -> bool:
     )
 
 
-def _forecast_reading(ahead: Forecast, x: Real) -> str:
+def _forecast_reading(ahead: Forecast, x: Real, y: Real) -> str:
     last = ahead.at.argmax()
     low, high, reach = ahead.forecast_low[last], ahead.forecast_high[last], ahead.at[last] / x.max()
     band = f"95% band {low:.4g} to {high:.4g}"
     text = f"The forecast at x = {ahead.at[last]:.3g} is {ahead.forecast[last]:.4g} ({band})."
+    for whole in (1, 100):
+        if y.max() <= whole < ahead.forecast[last]:
+            text += f" It does not know that a share cannot pass {whole}; for one, fit {whole} − y."
     return (
         text
         + f" That is {reach:.3g} times the largest x; the band is tested to 10 times."
@@ -176,7 +191,7 @@ def _forecast_reading(ahead: Forecast, x: Real) -> str:
 
 
 def _sharing(fit: Fit, named: bool) -> str:
-    if fit.widening is None or (named and fit.widening < 1.1):
+    if fit.widening is None or fit.widening < 1.1 or not fit.identified:
         return ""
     cause = (
         "Errors are shared within runs"
@@ -199,7 +214,8 @@ def _curve_reading(fit: CurveFit, shapes: ShapeComparison, shape: str, end: floa
     lines = [f"Not identified: {fit.reason}."]
     if fit.identified and fit.values:
         interval = f"95% interval {fit.exponent_low:.3g} to {fit.exponent_high:.3g}"
-        floor = f", floor {fit.floor:.4g}" if shape in ("power_law", "saturating") else ""
+        level = fit.floor * (fit.floor > 1e-9 * fit.values.band.min())
+        floor = f", floor {level:.4g}" if shape in ("power_law", "saturating") else ""
         floor += "" if fit.ceiling is None else f", ceiling {fit.ceiling:.4g}"
         lines = [
             f"{SHAPES[shape].formula} on {fit.points} points: "

@@ -7,6 +7,7 @@ import numpy as np
 from attnlaws._analyses import repeats
 from attnlaws._analyses.allocating import allocate_arrays
 from attnlaws._analyses.curves import fit_arrays
+from attnlaws._analyses.restarts import goes_back
 from attnlaws._analyses.settings import TWO_VARIABLES, CurveSettings
 from attnlaws._core.results import Table, Variable
 from attnlaws._core.stacking import Stack, aligned
@@ -16,22 +17,43 @@ from attnlaws._readers.tables import Columns, left_out, read_columns
 MAX_GROUPS = 200
 
 
+def _in_force(name: str, found: Columns, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Return the rows that no restart has replaced, and notes on the counter `name`."""
+    runs, old, notes = found.runs[rows], list[int](), list[str]()
+    order = np.argsort(runs, kind="stable")
+    for part in np.split(rows[order], np.flatnonzero(np.diff(runs[order])) + 1):
+        others = {column: labels[part] for column, labels in found.others.items()}
+        if not (back := goes_back(name, found.values[part, 0], found.after_zero[part], others)):
+            continue
+        old += part[back.abandoned].tolist()
+        if not back.abandoned.any() and not notes:
+            where = f", where the column {back.column!r} changes" * bool(back.column)
+            notes.append(
+                f"{name} goes back at {found.places[part[back.row]]}{where}, and all rows are "
+                "fitted together. If they are several curves, use --where, --by or --runs"
+            )
+    if old:
+        reason = f"a restart repeats their {name}, and the later rows are used"
+        notes.append(left_out([found.places[i] for i in old], reason))
+    epochs = np.unique(found.values[rows, 0])[:3].tolist() == [1, 2, 3]
+    if epochs and "epoch" in name.casefold() and found.after_zero[rows].any():
+        notes.append(
+            f"{name} counts from 0. If 0 stands for the end of the first epoch, as in Keras and "
+            "Lightning, add 1 to the column, or the exponent comes out too low"
+        )
+    return np.setdiff1d(rows, old), notes
+
+
 def _fit_group(
     s: CurveSettings, shape: str, found: Columns, rows: np.ndarray
 ) -> tuple[Table, list[str]]:
-    notes, runs = [], found.runs[rows]
+    notes = []
+    if (copied := repeats.copies(found.values[rows])).any():
+        notes.append(left_out([found.places[i] for i in rows[copied]], "they copy another"))
+        rows = rows[~copied]
     if len(s.x) == 1 and not s.best:
-        order = np.argsort(runs, kind="stable")
-        parts = np.split(rows[order], np.flatnonzero(np.diff(runs[order])) + 1)
-        old = np.concatenate(
-            [part[repeats.superseded(s.x[0], found.values[part, 0])] for part in parts]
-        )
-        if old.size:
-            reason = f"a restart repeats their {s.x[0]}, and the later rows are used"
-            notes, rows = (
-                [left_out([found.places[i] for i in old], reason)],
-                np.setdiff1d(rows, old),
-            )
+        rows, more = _in_force(s.x[0], found, rows)
+        notes += more
     values = found.values[rows]
     x, y = values[:, :-1] if len(s.x) == 2 else values[:, 0], values[:, -1]
     others = {name: labels[rows] for name, labels in found.others.items()}
@@ -41,13 +63,14 @@ def _fit_group(
 
 def _allocate_group(found: Columns, rows: np.ndarray, best: bool) -> tuple[Table, list[str]]:
     values = found.values[rows]
-    kept = values[repeats.best_rows(values[:, :2], values[:, 2], False)] if best else values
-    notes = [
-        f"{len(values) - len(kept)} rows left out because a better one has their size and compute"
-    ]
-    return allocate_arrays(*kept[np.lexsort(kept.T[::-1])].T).table(), notes * (
-        len(kept) < len(values)
-    )
+    if best:
+        values = values[repeats.best_rows(values[:, :2], values[:, 2], False)]
+        gone = rows.size - len(values)
+        note = f"{gone} rows left out because a better one has their size and compute" * bool(gone)
+    else:
+        others = {name: labels[rows] for name, labels in found.others.items()}
+        note = repeats.spread_note(values[:, :2], values[:, 2], others).partition("; for seeds")[0]
+    return allocate_arrays(*values[np.lexsort(values.T[::-1])].T).table(), [note] * bool(note)
 
 
 def analyse(settings: CurveSettings) -> Stored:

@@ -1,4 +1,4 @@
-"""What it means that a log has one x several times: a restart, a sweep, or just repeats."""
+"""What it means that a log has one x several times: a sweep, copies, or just repeats."""
 
 import re
 from collections.abc import Mapping
@@ -10,23 +10,23 @@ from scipy.special import fdtrc
 from attnlaws._core.arrays import Mask, Real
 
 Labels = NDArray[np.intp]
-_COUNTS_STEPS = re.compile(r"step|iter|epoch|update|batch|seen|consumed", re.IGNORECASE)
+_TUNED = re.compile(
+    r"(?<![a-z])lr(?![a-z])|learning.?rate|weight.?decay|batch.?size", re.IGNORECASE
+)
+_ADVICE = (
+    "For a sweep, --best keeps the best y at each x; for seeds, name them with --runs; "
+    "--by fits each apart"
+)
 
 
-def superseded(name: str, steps: Real) -> Mask:
-    """Mark the rows of a step counter, in the file's order, that a restart has logged again.
-
-    A restart goes back to an earlier step, but not to the first: that would be another run.
-    """
-    starts = np.flatnonzero(np.diff(steps) <= 0) + 1
-    replaced = np.zeros(steps.size, bool)
-    if not _COUNTS_STEPS.search(name) or not 0 < starts.size <= steps.size / 5:
-        return replaced
-    # The least step that any later stretch starts at.
-    resumed = np.minimum.accumulate(np.append(steps[starts], np.inf)[::-1])[::-1]
-    later = np.repeat(resumed, np.diff([0, *starts, steps.size]))
-    again = np.unique(steps).size < steps.size
-    return (steps >= later) & (steps <= steps[-1]) if again and resumed[0] > steps[0] else replaced
+def copies(values: Real) -> Mask:
+    """Mark all but the first of each row, if every row is there equally often, as ranks log them."""
+    extra = np.zeros(len(values), bool)
+    if 2 * np.unique(values[:, 0]).size <= len(values):
+        _, first, counts = np.unique(values, axis=0, return_index=True, return_counts=True)
+        extra[:] = counts.min() == counts.max()
+        extra[first] = False
+    return extra
 
 
 def _places(x: Real) -> Labels:
@@ -71,7 +71,7 @@ def _by_parabolas(misses: Real, places: Labels, labels: Labels) -> tuple[float, 
 def spread_note(x: Real, y: Real, others: Mapping[str, Labels]) -> str:
     """Say so if the points at one x differ in step with another column, or with their order."""
     places = _places(x)
-    if (count := places.max(initial=0) + 1) < 3 or places.size < 2 * count:
+    if (count := places.max(initial=0) + 1) < 3 or places.size < count + 3:
         return ""
     misses = np.log(y) - (np.bincount(places, np.log(y)) / np.bincount(places))[places]
     causes = {f"the column {name!r}": labels for name, labels in others.items()}
@@ -85,8 +85,7 @@ def spread_note(x: Real, y: Real, others: Mapping[str, Labels]) -> str:
             )
             testable = min(used, freedom) > 0 and explained > 1e-12 * places.size
             if testable and fdtrc(used, freedom, explained * freedom / (used * left)) < 1e-3:
-                return (
-                    f"x repeats with a systematic spread, which follows {cause}. For a sweep, --best "
-                    "keeps the best y at each x; for seeds, name them with --runs; --by fits each apart"
-                )
-    return ""
+                return f"x repeats with a systematic spread, which follows {cause}. {_ADVICE}"
+    # Too few rows for a test can still be a sweep.
+    swept = next(filter(_TUNED.search, causes), "")
+    return swept and f"x repeats at several values of {swept}. {_ADVICE}"

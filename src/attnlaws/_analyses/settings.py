@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from attnlaws._core.settings import AnyCase, Count, OneOrMore, Positive, Settings
+from attnlaws._readers.numbers import parse_number
 from attnlaws._readers.results import Stored
 from attnlaws._scaling.shapes import SHAPES
 
@@ -17,6 +18,14 @@ SHAPE_NAMES = (*SHAPES, TWO_VARIABLES)
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = Annotated[tuple[_Name, ...], Field(min_length=1, max_length=10_000)]
+
+
+def _suffixed(value: Any) -> Any:
+    """Read `20k` as a table's cell would be. A comma stays an error, as it has two meanings."""
+    return (isinstance(value, str) and "," not in value and parse_number(value, ".")) or value
+
+
+_Place = Annotated[Positive, BeforeValidator(_suffixed)]
 
 
 class AnalysisSettings(Settings, ABC):
@@ -101,7 +110,7 @@ class CurveSettings(AnalysisSettings):
     by: str | None = None
     where: dict[str, str] = {}
     shape: Annotated[Literal[*SHAPE_NAMES], AnyCase] | None = None  # type: ignore[valid-type]
-    extrapolate_to: Annotated[tuple[Positive, ...], OneOrMore] | None = None
+    extrapolate_to: Annotated[tuple[_Place, ...], OneOrMore] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     runs: str | None = None

@@ -12,10 +12,12 @@ from attnlaws._readers.errors import InputError, parsing
 
 #: A row's place, such as "row 7", and its cells.
 Row = tuple[str, list[Any]]
-#: The only cell of a last line that its writer did not finish.
+#: The last cell of a line that its writer did not finish.
 CUT_SHORT = object()
 # A sparse log can have hundreds of keys. All are named, but only so many others are kept.
 _MOST_OTHERS = 12
+# Its JSON download has no names; these are those of its CSV.
+_TENSORBOARD = ("Wall time", "Step", "Value")
 
 
 def _rows(records: Iterable[tuple[str, Any]], wanted: Sequence[str], most: int) -> list[Row]:
@@ -49,7 +51,7 @@ def _lines(path: Path, text: str) -> Iterator[tuple[str, Any]]:
             if not isinstance(record, dict):
                 raise ValueError("it is no record {...}")
         except ValueError as error:
-            if number < len(lines):
+            if number < len(lines) and line.count("{") <= line.count("}"):
                 raise InputError(f"{path}, line {number}: {str(error).partition(':')[0]}") from None
             record = None
         if record != {}:
@@ -60,6 +62,8 @@ def _tables(content: Any, title: str) -> Iterator[tuple[str, list[Any]]]:
     """Yield each list of records, and each set of equally long columns, under its keys."""
     if isinstance(content, list) and content and all(isinstance(r, dict) for r in content):
         yield title, content
+    if isinstance(content, list) and {len(r) if type(r) is list else 0 for r in content} == {3}:
+        yield title, [dict(zip(_TENSORBOARD, row, strict=True)) for row in content]
     if not isinstance(content, dict):
         return
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
@@ -84,6 +88,13 @@ def _tables(content: Any, title: str) -> Iterator[tuple[str, list[Any]]]:
             yield from _tables(inner, f"{title}.{name}".lstrip("."))
 
 
+def _keyed(content: Any) -> list[tuple[str, list[Any]]]:
+    """Return the table of a mapping from names to records, as pandas' orient="index" writes it."""
+    if not isinstance(content, dict) or {type(record) for record in content.values()} != {dict}:
+        return []
+    return [("", [{"key": key} | record for key, record in content.items()])]
+
+
 def json_readings(
     path: Path, text: str, wanted: Sequence[str], most: int
 ) -> list[tuple[str, list[Row]]]:
@@ -99,5 +110,5 @@ def json_readings(
                 title or "records",
                 _rows(((f"record {i}", r) for i, r in enumerate(records, 1)), wanted, most),
             )
-            for title, records in _tables(content, "")
+            for title, records in [*_tables(content, "")] or _keyed(content)
         ]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from attnlaws._readers.errors import InputError, check_size, parsing
-from attnlaws._readers.records import Row, json_readings
+from attnlaws._readers.records import CUT_SHORT, Row, json_readings
 from attnlaws._readers.results import load
 from attnlaws._readers.text import decode
 
@@ -56,7 +56,7 @@ def _delimiter(text: str, columns: Sequence[str]) -> str:
     headers = [i for i, line in enumerate(lines) if all(word in line.casefold() for word in words)]
     sample = "".join(lines[headers[0] if headers else 0 :][:50])
     dialect = clevercsv.Sniffer().sniff(sample, list(",;\t|"))
-    return (dialect and dialect.delimiter) or ","
+    return (dialect and dialect.delimiter) or " "
 
 
 def _decode(path: Path) -> str:
@@ -80,15 +80,22 @@ def _limited(path: Path, rows: Iterator[Row]) -> list[Row]:
 
 
 def _text_rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    if delimiter == " ":  # NumPy puts a comment sign before its header.
+        text = re.sub(r"(?m)^ *# *", "", text)
+    last = text[max(map(text.rfind, "\r\n")) + 1 :].rpartition(delimiter)[2].lstrip()
+    in_quotes = last.startswith('"') and last.count('"') == 1
     # Strict, because an unclosed quote would otherwise swallow the rows after it.
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    lines = io.StringIO(text + '"' * in_quotes, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        return _limited(path, ((f"row {reader.line_num}", cells) for cells in reader))
+        rows = _limited(path, ((f"row {reader.line_num}", cells) for cells in reader))
     except csv.Error as error:
         problem = f"{error}; check the quotes up to here"
         raise InputError(f"{path}, row {reader.line_num}: {problem}") from None
+    widths = [len(cells) for _, cells in rows[-4:]]
+    if len(rows) > 3 and text[-1] not in "\r\n" and (in_quotes or widths[3] < min(widths[:3])):
+        rows[-1][1][-1] = CUT_SHORT
+    return rows
 
 
 def _workbook(path: Path) -> list[tuple[str, list[Row]]]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._core.arrays import Real
+from attnlaws._core.arrays import Mask, Real
 from attnlaws._readers.errors import InputError
 from attnlaws._readers.numbers import parse_number
 from attnlaws._readers.records import CUT_SHORT, Row
@@ -32,6 +32,8 @@ class Columns(NamedTuple):
     #: Each row's run as a number, and the same for each other column that has repeated values.
     runs: np.ndarray
     others: dict[str, np.ndarray]
+    #: Whether a row follows one that was left out for a 0 in the first column.
+    after_zero: Mask
 
 
 def _text(cell: Any) -> str:
@@ -63,7 +65,9 @@ def _find(path: Path, wanted: Sequence[str], sheet: str | None) -> tuple[str, li
         )
     if not found and not nearest:
         raise InputError(
-            f"{path} is empty" if sheet is None else f"{path} has no sheet {sheet!r} with data"
+            f"{path} is empty, or holds no table"
+            if sheet is None
+            else f"{path} has no sheet {sheet!r} with data"
         )
     if not found:
         missing = [column for column in wanted if _name(column) not in map(_name, nearest)]
@@ -102,14 +106,15 @@ class _Table:
             if self.names.count(_name(column)) > 1:
                 raise InputError(f"{path}, {self.first}: there are two columns named {column!r}")
         used = max(i for i, name in enumerate(self.names) if name) + 1
-        for place, cells in self.rows if self.delimiter in ",;\t|" else ():
+        for place, cells in self.rows if self.delimiter in ",;\t| " else ():
             if len(cells) > used and any(map(_text, cells[used:])):
                 raise InputError(
                     f"{path}, {place}: has more cells than the header; "
                     f"quote any that hold {self.delimiter!r}"
                 )
         self.drop([cells == self.header for _, cells in self.rows], "the header repeats")
-        self.drop([cells == [CUT_SHORT] for _, cells in self.rows], "the file ends in mid-line")
+        needed = max(self.names.index(_name(column)) for column in wanted) + 1
+        self.drop([CUT_SHORT in cells[:needed] for _, cells in self.rows], "the line is cut short")
 
     def at(self, index: int) -> list[Any]:
         return [cells[index] if index < len(cells) else None for _, cells in self.rows]
@@ -178,6 +183,7 @@ def read_columns(
     for column, value in {**(where or {}), **ours}.items():
         kept = _matches(table[column], value, decimal or ("," if table.delimiter == ";" else "."))
         table.drop([not match for match in kept], f"{column} is not {value}")
+    named_groups = dict.fromkeys(filter(None, map(_text, table[by]))) if by else {}
     for column in reversed(numeric):
         table.drop(
             [cell is None or not str(cell).strip() for cell in table[column]], f"{column} is blank"
@@ -185,11 +191,12 @@ def read_columns(
         odd = [bool(_NOT_FINITE.fullmatch(str(cell).strip())) for cell in table[column]]
         table.drop(odd, f"{column} is not a finite number")
     values = _numbers(table, numeric, decimal)
+    after_zero = np.roll(values[:, 0] == 0, 1) & (np.arange(len(values)) > 0)
     for index, column in enumerate(numeric if from_zero else numeric[:-1]):
         table.drop(
             (zero := values[:, index] == 0).tolist(), f"{column} is 0, which has no logarithm"
         )
-        values = values[~zero]
+        values, after_zero = values[~zero], after_zero[~zero]
     if not table.rows:
         raise InputError(f"{path} has no rows to fit" + "".join(f"; {n}" for n in table.notes))
     for row, index in np.argwhere(~((values > 0) & np.isfinite(values)))[:1]:
@@ -198,17 +205,17 @@ def read_columns(
             f"{table.place(row)}: {shown}; a scaling law needs positive, finite values"
         )
     others, count = {}, len(table.rows)
-    if 2 * np.unique(values[:, 0]).size <= count:  # Another column may explain why x repeats.
+    if (np.diff(values[:, 0]) <= 0).any():  # Another column may explain why x repeats.
         for index, name in enumerate(table.names[:_MOST_OTHERS]):
-            if (
-                name not in map(_name, wanted)
-                and 0 < (labels := _numbered(table.at(index))).max() < 0.9 * count
-            ):
-                others[_text(table.header[index])[:40]] = labels
+            cells = table.at(index)
+            if name not in map(_name, wanted) and 1 < len(set(map(str, cells))) <= 0.9 * count:
+                others[_text(table.header[index])[:40]] = _numbered(cells)
     groups, named = (table.labels(column) if column else [""] * count for column in (by, runs))
-    return Columns(
-        values, groups, table.notes, [row[0] for row in table.rows], _numbered(named), others
-    )
+    left = {group.casefold() for group in set(groups)}
+    if lost := [repr(group[:40]) for group in named_groups if group.casefold() not in left]:
+        table.notes.append(f"no row is left where {by} is {', '.join(lost[:5])}")
+    places = [row[0] for row in table.rows]
+    return Columns(values, groups, table.notes, places, _numbered(named), others, after_zero)
 
 
 def _numbers(table: _Table, columns: Sequence[str], decimal: str | None) -> Real:

@@ -43,7 +43,7 @@ def _band(axes: Axes, x: xr.DataArray, one: xr.Dataset, name: str, shade: str, l
         axes.fill_between(
             places, low, high, color=shade, alpha=0.2, linewidth=0, label=f"95% band of the {label}"
         )
-        axes.plot(places, value, color=shade, label=label)
+        axes.plot(places, value, color=shade, label=label if np.isfinite(value).any() else None)
 
 
 def _curve(axes: Axes, one: xr.Dataset, names: dict[str, Any]) -> None:
@@ -80,6 +80,10 @@ def _surface(axes: Axes, one: xr.Dataset, names: dict[str, Any]) -> None:
     y, band, low, high = (
         one[name].values[_some(one)] for name in ("y", "band", "band_low", "band_high")
     )
+    if np.isnan(band).all():
+        axes.plot(one["x"].values[_some(one), 0], y, "o", color="black", label="data")
+        axes.set(xlabel=names["x"][0][:50], ylabel=names["y"][:50])
+        return
     axes.vlines(y, low, high, color=COLOURS[5], label="95% prediction band")
     axes.plot(y, band, "o", color=COLOURS[0], label="fitted law")
     axes.plot(np.sort(y), np.sort(y), color=GREY, linewidth=0.8, label="equality")

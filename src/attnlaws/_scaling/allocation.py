@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
+from scipy.optimize import least_squares
 from scipy.special import stdtrit
 
-from attnlaws._core.arrays import Real
+from attnlaws._core.arrays import Mask, Real
 from attnlaws._scaling.results import Allocation
 from attnlaws._scaling.surface import fit_with_resamples
 
@@ -14,6 +15,8 @@ _LEAST_BUDGETS, _LEAST_SIZES = 3, 3
 _SAME_BUDGET = 1.1
 # A parabola is fitted this far, in log size, to either side of its own minimum.
 _NEAR = 1.25
+#: A run has diverged if its log loss is this much too high, among this many sizes.
+_DIVERGED, _LEAST_TO_JUDGE = 0.15, 6
 
 
 def _budgets(compute: Real) -> list[np.ndarray]:
@@ -23,6 +26,15 @@ def _budgets(compute: Real) -> list[np.ndarray]:
         order, np.flatnonzero(np.diff(np.log(compute[order])) > math.log(_SAME_BUDGET)) + 1
     )
     return [g for g in groups if compute[g].max() < _SAME_BUDGET**2 * compute[g].min()]
+
+
+def _diverged(log_size: Real, log_loss: Real) -> Mask:
+    """Mark the runs of a budget that lie far above a robust parabola through all of them."""
+    if np.unique(log_size).size < _LEAST_TO_JUDGE:
+        return np.zeros(log_size.size, bool)
+    powers, start = np.vander(log_size - log_size.mean(), 3), [0, 0, np.median(log_loss)]
+    above = least_squares(lambda c: log_loss - powers @ c, start, loss="cauchy", f_scale=0.05).fun
+    return np.asarray(above > max(_DIVERGED, 8 * np.median(np.abs(above))))
 
 
 def _minimum(log_size: Real, log_loss: Real) -> tuple[float, float] | None:
@@ -90,8 +102,10 @@ def _from_law(size: Real, compute: Real, loss: Real, notes: str) -> Allocation:
 
 def allocate(size: Real, compute: Real, loss: Real) -> Allocation:
     """Use the minima of shared budgets if there are three, and otherwise the two-variable law."""
-    found, open_ended = {}, []
-    for runs in _budgets(compute):
+    found, open_ended, kept = {}, [], np.ones(size.size, bool)
+    for shared in _budgets(compute):
+        kept[shared] = ~_diverged(np.log(size[shared]), np.log(loss[shared]))
+        runs = shared[kept[shared]]
         if np.unique(size[runs]).size >= _LEAST_SIZES:
             budget = float(np.median(compute[runs]))
             if minimum := _minimum(np.log(size[runs]), np.log(loss[runs])):
@@ -99,6 +113,10 @@ def allocate(size: Real, compute: Real, loss: Real) -> Allocation:
             else:
                 open_ended.append(f"{budget:.3g}")
     notes = f" (no minimum within the sizes at {', '.join(open_ended[:8])})" * bool(open_ended)
+    if gone := [f"size {size[i]:.3g} at {compute[i]:.3g}" for i in np.flatnonzero(~kept)]:
+        notes += (
+            f" ({len(gone)} left out as diverged: {', '.join(gone[:4])}{', …' * (len(gone) > 4)})"
+        )
     if len(found) < _LEAST_BUDGETS:
-        return _from_law(size, compute, loss, notes)
+        return _from_law(size[kept], compute[kept], loss[kept], notes)
     return _from_minima(np.array(list(found)), np.array(list(found.values())), notes)

@@ -98,7 +98,7 @@ def inflation(log_x: Real, misses: Real, jacobian: Real, runs: Labels) -> Real:
 
     reaches = [brentq(uncovered, 0, 20 * scales.max(), (scales,)) for scales in sizes.T]
     usual = stdtrit(misses.size - basis.shape[1], 0.975)
-    return np.asarray((np.array(reaches) / usual) ** 2)
+    return np.asarray(np.maximum(np.array(reaches) / usual, 1) ** 2)
 
 
 def follow_each_other(log_x: Real, misses: Real) -> bool:

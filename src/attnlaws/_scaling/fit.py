@@ -19,6 +19,7 @@ WIDEST_INTERVAL = 3.0
 # A rejected one that misses by more than the second has no exponent worth stating.
 _HARMLESS_SCATTER, _GROSS_SCATTER = 0.01, 0.05
 BAND_POINTS = 60
+RISES = "the curve rises; try --shape rising"
 
 
 def positive_values(values: Any, name: str) -> Real:
@@ -50,7 +51,7 @@ def hopeless(x: Real, y: Real, shape: Shape) -> str:
         return "the curve is flat within its scatter"
     if shape.rises:
         return "the curve falls; use another shape than rising" if slope < 0 else ""
-    return "the curve rises; try --shape rising" if slope > 0 else ""
+    return RISES if slope > 0 else ""
 
 
 def fit_curve(

@@ -17,7 +17,8 @@ from attnlaws._scaling.results import Forecast
 LEAST_POINTS = 4
 _RECENCIES = np.array([0.5, 1, 2, 3, 5])
 _EXPONENTS = np.geomspace(0.01, 4, 240)
-_LOG_PRIOR = -(np.log(_EXPONENTS / 0.5) ** 2) / (2 * 0.7**2)
+#: A rising curve may be far from any ceiling, and still grow like a power of x.
+_GROWING = -_EXPONENTS[_EXPONENTS < 2]
 # Neighbours share their errors, so no fit is credited with more independent points than this.
 _MOST_EVIDENCE = 10
 _BACKTESTS = np.log([1.4, 2, 2.8])
@@ -37,8 +38,11 @@ def _members(curve: Binned, at: Real) -> _Members:
     t, y = curve.log_x - curve.log_x[-1], np.exp(curve.log_y - curve.log_y[-1])
     weights = curve.counts * np.exp(np.maximum(_RECENCIES[:, None] * t, -600))
     evidence = np.clip(weights.sum(1) ** 2 / (weights**2 / curve.counts).sum(1), 4, _MOST_EVIDENCE)
+    rises = curve.log_y[-1] > np.average(curve.log_y, weights=curve.counts)
+    exponents = np.append(_EXPONENTS, _GROWING) if rises else _EXPONENTS
+    prior = -(np.log(np.abs(exponents) / 0.5) ** 2) / (2 * 0.7**2) - 2.0 * (exponents < 0)
     basis, there = (
-        np.exp(np.minimum(-_EXPONENTS[:, None] * u, 100)) for u in (t, at - curve.log_x[-1])
+        np.exp(np.minimum(-exponents[:, None] * u, 100)) for u in (t, at - curve.log_x[-1])
     )
     means, variances = [], []
     for own, count in zip(weights / y**2, evidence, strict=True):
@@ -48,7 +52,7 @@ def _members(curve: Binned, at: Real) -> _Members:
         floor = y @ own - amplitude * (basis @ own)
         amplitude = np.where(floor < 0, basis @ (own * y) / (basis**2 @ own), amplitude)[:, None]
         floor = np.maximum(floor, 0)[:, None]
-        belief = _LOG_PRIOR - count / 2 * np.log((floor + amplitude * basis - y) ** 2 @ own + 1e-20)
+        belief = prior - count / 2 * np.log((floor + amplitude * basis - y) ** 2 @ own + 1e-20)
         belief = np.exp(belief - belief.max())
         logs = np.log(np.maximum(floor + amplitude * there, 1e-12)) + curve.log_y[-1]
         means.append(belief @ logs / belief.sum())

@@ -33,6 +33,10 @@ def rows(table: Table, study: dict[str, Any]) -> Iterator[list[Any]]:
     columns |= {k: v for k, v in _settings(table).items() if k not in columns}
     single = [k for k, v in table.items() if set(v.dims) <= set(dims) and k not in _LEFT_OUT]
     columns |= {k: table[k] for k in sorted(single, key=lambda name: name.startswith("theory_"))}
+    if study["model"] == "curve":  # A forecast's row is that of its farthest point.
+        ahead = {k: v for k, v in table.items() if v.dims[-1:] == ("at",)}
+        for name, (own, values, _) in ahead.items():
+            columns["at" if name == "at_value" else name] = Variable(own[:-1], values[..., -1])
     shape = [sizes[dim] for dim in dims]
     cells = {
         name: np.broadcast_to(
