@@ -205,3 +205,27 @@ def test_padding_without_a_mask_is_warned_of(side, pad):
     with pytest.warns(UserWarning, match=f"rows at the {side} of"):
         assert "give a mask" in analyze_embeddings(padded).reading.item()
     assert "warning" not in analyze_embeddings(embedded(samples=100)[0])
+
+
+def test_numpy_s_arrays_in_a_torch_file_are_read(tmp_path):
+    states, labels = decoder_states()
+    padded = np.array([np.pad(state, ((0, 12 - len(state)), (0, 0))) for state in states])
+    wanted = analyze_embeddings(states, labels=labels).held_out_accuracy.values.tolist()
+    for content in (
+        {"embeddings": states, "labels": list(labels)},
+        {
+            "embeddings": np.asfortranarray(padded),
+            "mask": padded[..., 0] != 0,
+            "labels": labels.astype(str),
+        },
+    ):
+        torch.save(content, tmp_path / "a.pt")
+        found = analyse(EmbeddingSettings(path=str(tmp_path / "a.pt"))).arrays
+        assert found["held_out_accuracy"].tolist() == wanted
+
+
+def test_accuracy_is_that_of_the_vectors_that_a_user_would_pool():
+    """The class sets the length, and the tokens drift with their position."""
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    states = [np.arange(n)[:, None] + rng.standard_normal((n, 4)) for n in 4 + 6 * labels]
+    assert analyze_embeddings(states, labels=labels).held_out_accuracy.sel(pooling="mean") == 1

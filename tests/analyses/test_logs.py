@@ -104,13 +104,13 @@ def test_the_best_of_a_rising_curve_is_the_highest(command):
 
 def test_an_allocation_names_a_diverged_run_and_a_sweep(command):
     def runs(rate):
-        for compute in 10.0 ** np.arange(18, 22):
-            for size in 0.1 * compute**0.5 * np.geomspace(0.2, 5, 9):
+        for flops in 10.0 ** np.arange(18, 22):
+            for size in 0.1 * flops**0.5 * np.geomspace(0.2, 5, 9):
                 yield [
                     size,
-                    compute,
+                    flops,
                     rate,
-                    2 + rate + 400 * (size**-0.3 + (compute / size / 100) ** -0.3),
+                    2 + rate + 400 * (size**-0.3 + (flops / size / 100) ** -0.3),
                 ]
 
     words, rows = "allocate --size N --compute C --y loss", list(runs(0))

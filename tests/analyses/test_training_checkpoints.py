@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from unittest.mock import Mock
 
 import huggingface_hub
@@ -102,7 +103,7 @@ def test_factors_in_a_state_dict_need_their_scale(tmp_path):
 @pytest.mark.parametrize(
     "name",
     [
-        "layers.0.self_attn.q_proj.lora_A.second.weight",
+        "layers.0.self_attn.q_proj.lora_magnitude_vector",
         "layers.1.self_attn.k_proj.weight_scale",
         "layers.0.self_attn.gate.weight",
         "layers.2.self_attn.q_proj.weight",
@@ -253,3 +254,104 @@ def test_each_refusal_of_the_hub_has_its_own_words(error, cause, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", Mock(side_effect=error))
     with pytest.raises(ValueError, match=cause):
         analyze_checkpoint("a/b@v9")
+
+
+LLAMA = {"model_type": "llama", "config": {"lora_alpha": 6, "use_rslora": "False"}}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda base, lora: {"model": base, "lora": lora},
+        lambda base, lora: {"model": base, **lora},
+        lambda base, lora: {"net": base | {f"{k}.sql.weight": v for k, v in lora.items()}},
+        lambda base, lora: {
+            "model": base | lora,
+            "version": torch.__version__,
+            "history": defaultdict(list, loss=[1.0]),
+            "config": tiny("llama").config,
+        },
+    ],
+)
+def test_factors_are_merged_wherever_a_checkpoint_keeps_them(layout, tmp_path):
+    torch.save(layout(*with_lora("llama", tmp_path, 3)), file := tmp_path / "base/state.pt")
+    assert values(file, **LLAMA) == pytest.approx(values(tmp_path / "merged"), rel=1e-4)
+
+
+def test_an_adapter_without_its_config_is_not_passed_over(tmp_path):
+    save_file(with_lora("llama", tmp_path, 3)[1], tmp_path / "base/adapter_model.safetensors")
+    with pytest.raises(ValueError, match="scale is unknown"):
+        values(tmp_path / "base")
+    assert values(tmp_path / "base", **LLAMA) == pytest.approx(
+        values(tmp_path / "merged"), rel=1e-4
+    )
+    with pytest.raises(ValueError, match="uses astra"):
+        values(tmp_path / "base", config={"lora_alpha": 6, "init_lora_weights": "astra"})
+
+
+def test_a_vit_s_adapter_has_the_names_of_the_model_in_memory(tmp_path):
+    (model := tiny("vit")).save_pretrained(tmp_path / "base")
+    name, weight = next(p for p in model.named_parameters() if p[0].endswith("q_proj.weight"))
+    down, up = torch.randn(2, weight.shape[1]), torch.randn(len(weight), 2) / 50
+    factors = {name.replace("weight", f"lora_{k}.weight"): v for k, v in (("A", down), ("B", up))}
+    save_file(factors, tmp_path / "base/adapter_model.safetensors")
+    weight.data += up @ down
+    model.save_pretrained(tmp_path / "merged")
+    found = values(tmp_path / "base", config={"lora_alpha": 2})
+    assert found == pytest.approx(values(tmp_path / "merged"), rel=1e-4)
+
+
+def test_what_is_not_read_is_named(tmp_path):
+    weights = saved("llama", tmp_path)
+    average = {name: 2 * weight for name, weight in weights.items()}
+    torch.save({"model": weights, "ema": average}, file := tmp_path / "a.pt")
+    found = analyze_checkpoint(file, config={"lora_aplha": 1})
+    assert (found.singular_values.values == values(tmp_path)).all()
+    assert "under 'ema' were not read" in found.reading.item()
+    assert "'lora_aplha' was not used" in found.reading.item()
+    two = {f"layers.0.self_attn.q_proj.lora_A.{name}.weight": torch.ones(2, 2) for name in "ab"}
+    torch.save(weights | two, file)
+    with pytest.raises(ValueError, match=r"two copies.*lora_A\.a"):
+        values(file)
+    torch.save({"student": weights, "teacher": average}, file)
+    with pytest.raises(ValueError, match=r"'student', 'teacher'"):
+        values(file)
+    torch.save({"model": weights, "function": json.dumps}, file)
+    with pytest.raises(ValueError, match=r"json\.dumps"):
+        values(file)
+
+
+@pytest.mark.parametrize(
+    ("names", "state", "steps"),
+    [
+        (["step500-loss3.91.pt", "step1000-loss2.07.pt"], None, [500, 1000]),
+        (["it_500.pth", "it_2k.pth"], None, [500, 2000]),
+        (["checkpoint-90/pytorch_model.bin", "checkpoint-100/pytorch_model.bin"], None, [90, 100]),
+        (["e1.pt", "e2.pt"], [np.int64(700), torch.tensor(1400)], [700, 1400]),
+        (["last.pt", "best.pt"], None, [0, 1]),
+    ],
+)
+def test_a_series_finds_its_steps_or_says_that_it_has_none(names, state, steps, tmp_path):
+    model = tiny("llama")
+    for index, name in enumerate(names):
+        model.config.save_pretrained((file := tmp_path / "run" / name).parent)
+        torch.save({"model": model.state_dict(), "step": state and state[index]}, file)
+    found = analyze_checkpoint([tmp_path / "run" / name for name in names])
+    assert found.checkpoint_step.values.tolist() == steps
+    assert ("not all known" in found.reading.item()) == (steps == [0, 1])
+
+
+def test_heads_that_do_not_fit_a_fused_matrix_are_refused(tmp_path):
+    model = tiny("phi3")
+    heads = model.config.num_attention_heads
+    assert model.config.num_key_value_heads < heads
+    torch.save(model.state_dict(), tmp_path / "a.pt")
+    with pytest.raises(ValueError, match="num_key_value_heads"):
+        values(tmp_path / "a.pt", model_type="phi3", heads=heads)
+
+
+def test_a_change_from_zero_is_a_change(tmp_path):
+    saved("llama", tmp_path / "a")
+    saved("llama", tmp_path / "zero", lambda w: {k: v * ("o_proj" not in k) for k, v in w.items()})
+    found = analyze_checkpoint(tmp_path / "a", baseline=tmp_path / "zero", circuit="ov")
+    assert "differ from a baseline in which they are zero" in found.reading.item()

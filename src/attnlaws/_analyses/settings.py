@@ -49,7 +49,7 @@ def _typed(config: dict[str, Any]) -> dict[str, Any]:
     found = dict(config)
     for key, value in config.items():
         with suppress(ValueError, TypeError):
-            found[key] = json.loads(value)
+            found[key] = json.loads(value.lower() if value in ("True", "False") else value)
     return found
 
 
@@ -98,7 +98,9 @@ class CheckpointSettings(AnalysisSettings):
 
     def inputs(self) -> list[Path]:
         files = [file for name in self.paths for file in _local_files(name, self.subfolder)]
-        return list(dict.fromkeys(files + (_local_files(self.baseline) if self.baseline else [])))
+        for name in filter(None, (self.baseline, self.config.get("base_model_name_or_path"))):
+            files += _local_files(str(name))
+        return list(dict.fromkeys(files))
 
 
 class CurveSettings(AnalysisSettings):

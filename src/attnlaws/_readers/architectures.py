@@ -35,6 +35,8 @@ class Architecture(NamedTuple):
     #: The part of config.json that describes these layers, and the tensors of other parts.
     section: str = ""
     apart: str = ""
+    #: What transformers takes where that part leaves a key out.
+    defaults: tuple[tuple[str, int], ...] = ()
 
 
 #: Under a stem, these change no head's weights.
@@ -102,6 +104,11 @@ _DISTILBERT = _one(
 _NEOX = _one(
     "layers.{}.attention", "query_key_value dense", Norm("layers.{}.input_layernorm", "layer")
 )
+_GEMMA3 = _llama("gemma")._replace(
+    section="text_config",
+    apart="vision_tower",
+    defaults=(("num_attention_heads", 8), ("num_key_value_heads", 4), ("head_dim", 256)),
+)
 
 #: By the `model_type` of config.json. transformers names some tensors otherwise in memory than on disk.
 ARCHITECTURES = {
@@ -125,7 +132,7 @@ ARCHITECTURES = {
     "gemma": [_llama("gemma")],
     "gemma2": [_llama("gemma")],
     "gemma3_text": [_llama("gemma")],
-    "gemma3": [_llama("gemma")._replace(section="text_config", apart="vision_tower")],
+    "gemma3": [_GEMMA3],
     "olmo2": [_one("layers.{}.self_attn", _QKVO, None)],
     "phi3": [
         _one("layers.{}.self_attn", "qkv_proj o_proj", Norm("layers.{}.input_layernorm", "rms"))

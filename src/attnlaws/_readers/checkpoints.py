@@ -7,12 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._readers.architectures import ARCHITECTURES, HARMLESS, Norm, Stack
+from attnlaws._readers.architectures import ARCHITECTURES, HARMLESS, Architecture, Norm, Stack
 from attnlaws._readers.errors import InputError
 from attnlaws._readers.locations import Location
 from attnlaws._readers.models import open_model
 
 MAX_HEAD_SIZE = 1024
+_KEYS = (
+    "model_type heads num_key_value_heads head_dim d_kv n_embd pruned_heads base_model_name_or_path "
+    "lora_alpha alpha_pattern use_rslora r revision"
+)
+# In these families the heads need not add up to the model's size.
+_FREE_HEAD_SIZE = re.compile("t5|llama|mistral|qwen|gemma|olmo")
 _ATTENTION = re.compile(r"(^|\.)(?!\w*norm)\w*(attn|attention)\w*\.", re.IGNORECASE)
 
 
@@ -32,7 +38,7 @@ class Checkpoint:
     """A transformer's attention layers, by their names."""
 
     def __init__(self, location: Location, given: Mapping[str, Any]) -> None:
-        config, self._weights, self.step = open_model(location, given)
+        config, self._weights, self.step, self.notes = open_model(location, given)
         self.source, self.model_type = location.name, str(config.get("model_type"))
         if quantised := config.get("quantization_config"):
             method = quantised.get("quant_method", "") if isinstance(quantised, dict) else ""
@@ -44,13 +50,15 @@ class Checkpoint:
             raise InputError(
                 f"{self.source}: the architecture {self.model_type!r} is not one of {known}"
             )
-        forms, self.notes = ARCHITECTURES[self.model_type], list[str]()
+        forms = ARCHITECTURES[self.model_type]
         if apart := forms[0].apart:
             self._weights.leave_out(apart)
             self.notes.append(f"its {apart} is not analysed")
         self._form = next((form for form in forms if self._first(form.stacks[0], 0)), forms[0])
         section = config.get(self._form.section)
-        self._config = section | dict(given) if isinstance(section, dict) else config
+        self._config = config
+        if isinstance(section, dict):
+            self._config = dict(self._form.defaults) | section | dict(given)
         # An encoder may have been saved without its decoder.
         stacks = [s for i, s in enumerate(self._form.stacks) if not i or self._first(s, 0)]
         self.layers = {
@@ -58,7 +66,28 @@ class Checkpoint:
             for stack in stacks
             for index in range(self._depth(stack))
         }
+        self._adopt_factors(forms)
         self._account_for_all()
+        self._check_given(given)
+
+    def _adopt_factors(self, forms: list[Architecture]) -> None:
+        """PEFT names its factors as the model in memory does, whatever the base's file says."""
+        for form in (form for form in forms if form is not self._form):
+            other = form.stacks[0]
+            for stack, index in self.layers.values():
+                for old, new in zip(other.parts.split(), stack.parts.split(), strict=True):
+                    self._weights.rename(
+                        f"{other.stem.format(index)}.{old}", f"{stack.stem.format(index)}.{new}"
+                    )
+
+    def _check_given(self, given: Mapping[str, Any]) -> None:
+        known = _KEYS.split()
+        for stack in self._form.stacks:
+            known += [stack.heads_key, *stack.count_keys.split()]
+        self.notes += [f"the setting {key!r} was not used" for key in given if key not in known]
+        stated = self._config.get(self._form.stacks[0].heads_key)
+        if stated and given.get("heads", stated) != stated:
+            self.notes.append(f"{given['heads']} heads were given, but its config has {stated}")
 
     def _first(self, stack: Stack, index: int) -> str | None:
         return self._weights.find(f"{stack.stem.format(index)}.{stack.parts.split()[0]}.weight")
@@ -152,9 +181,8 @@ class Checkpoint:
     def _head_size(self, heads: int, dim: int) -> Any:
         """Return what the config implies, so that a wrong number of heads cannot pass."""
         size = self._config.get("head_dim") or self._config.get("d_kv")
-        return size or (
-            None if {"num_key_value_heads", "heads"} & set(self._config) else dim // heads
-        )
+        told = {"num_key_value_heads", "heads"} & set(self._config)
+        return size or (None if told and _FREE_HEAD_SIZE.match(self.model_type) else dim // heads)
 
     def layer(self, name: str, circuit: str = "qk", fold_norm: bool = False) -> Layer:
         """Read one layer."""
@@ -166,7 +194,8 @@ class Checkpoint:
         shared = self._count("num_key_value_heads", "heads", stack.heads_key)
         heads = keys = total
         try:
-            kept = [head for head in range(total) if head not in pruned.get(str(index), ())]
+            gone = {int(layer): [*map(int, own)] for layer, own in pruned.items()}.get(index, [])
+            kept = [head for head in range(total) if head not in gone]
             heads, keys = len(kept), len(kept) if shared == total else shared
             if not kept:
                 return Layer(np.zeros((0, 1, 1)), np.zeros((0, 1, 1)), [])
@@ -182,7 +211,8 @@ class Checkpoint:
         except (ValueError, ZeroDivisionError, TypeError, AttributeError):
             raise InputError(
                 f"{self.source}: the weights of layer {name} "
-                f"do not fit {heads} query and {keys} key heads"
+                f"do not fit {heads} query and {keys} key heads; "
+                "check the heads, and num_key_value_heads, head_dim or pruned_heads under config"
             ) from None
         if min(left.shape[1:]) > MAX_HEAD_SIZE:
             raise InputError(f"{self.source}: heads pass the limit of {MAX_HEAD_SIZE} dimensions")

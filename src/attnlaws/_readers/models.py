@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 from attnlaws._readers.errors import InputError
 from attnlaws._readers.locations import Location
-from attnlaws._readers.tensors import training_state
+from attnlaws._readers.steps import step_of
+from attnlaws._readers.tensors import other_copies, training_state
 from attnlaws._readers.weights import ADAPTER_FILES, MODEL_FILES, Index, Weights, index_of
 
-_STEP_KEYS = ("iter_num", "global_step", "step")
-# These start from a changed base model, or change which layers there are.
-_CHANGED_BASE = re.compile("pissa|olora|corda|loftq|lora_ga")
-_UNKNOWN_OPTIONS = ("use_dora", "layer_replication", "target_parameters", "alora_invocation_tokens")
+# Other starts, such as PiSSA's, change the base model.
+_PLAIN_STARTS = ("none", "true", "false", "gaussian", "eva", "orthogonal")
+_UNKNOWN_OPTIONS = re.compile(
+    r"use_(?!rslora)\w*ora|(?!eva_|megatron_)\w+_config"
+    r"|layer_replication|target_parameters|alora_invocation_tokens"
+)
 
 
 class Model(NamedTuple):
@@ -22,13 +25,15 @@ class Model(NamedTuple):
     config: dict[str, Any]
     weights: Weights
     step: int | None
+    notes: list[str]
 
 
 def _check_adapter(name: str, lora: Mapping[str, Any]) -> None:
     if (kind := str(lora.get("peft_type", "LORA"))).upper() != "LORA":
         raise InputError(f"{name} is an adapter of the kind {kind}; only LoRA can be merged here")
-    options = [option for option in _UNKNOWN_OPTIONS if lora.get(option)]
-    options += _CHANGED_BASE.findall(str(lora.get("init_lora_weights")).lower())
+    start = str(lora.get("init_lora_weights")).lower()
+    options = [start] * (start not in _PLAIN_STARTS)
+    options += [key for key, value in lora.items() if value and _UNKNOWN_OPTIONS.fullmatch(key)]
     if options:
         raise InputError(f"{name} uses {options[0]}; merge it with PEFT and give the merged model")
 
@@ -46,13 +51,6 @@ def _base_of(location: Location, lora: Mapping[str, Any]) -> Location:
         raise InputError(f"the base of the adapter {location.name}: {error}; {advice}") from None
 
 
-def _step(location: Location, state: Mapping[str, Any]) -> int | None:
-    """Take what the checkpoint says, or else the last number in its name."""
-    found = [state[key] for key in _STEP_KEYS if type(state.get(key)) is int]
-    own = location.revision or "" if location.on_hub else Path(location.name).name
-    return next(iter([*found, *map(int, re.findall(r"\d+", own)[-1:])]), None)
-
-
 def open_model(location: Location, given: Mapping[str, Any]) -> Model:
     """`given` settings override those of config.json and adapter_config.json."""
     config = location.mapping("config.json")
@@ -65,8 +63,12 @@ def open_model(location: Location, given: Mapping[str, Any]) -> Model:
             base, adapter = {}, base
     else:
         base = index_of(location, MODEL_FILES)
-        adapter = {} if lora is None else index_of(location, ADAPTER_FILES)
-    _check_adapter(location.name, lora := (lora or {}) | dict(given))
+        adapter = {} if lora is None and location.on_hub else index_of(location, ADAPTER_FILES)
+    own = {key: value for key, value in given.items() if not key.endswith("_config")}
+    _check_adapter(location.name, lora := (lora or {}) | own)
+    notes = ["the adapter was added to the model in its own folder"] * bool(adapter and base)
+    for key in other_copies(location.file) if location.file else ():
+        notes.append(f"the weights under {key!r} were not read")
     if adapter and not base:
         under = _base_of(location, lora)
         config, base = under.mapping("config.json"), index_of(under, MODEL_FILES)
@@ -77,7 +79,9 @@ def open_model(location: Location, given: Mapping[str, Any]) -> Model:
             f"{location.name} has no config.json, which must name the architecture; "
             "or give --model-type and --heads"
         )
+    if not base and location.file:
+        raise InputError(f"{location.name} has no weights, only the keys {list(state)[:12]}")
     if not base:
         raise InputError(f"{location.name} has none of {', '.join(MODEL_FILES)} or their shards")
     weights = Weights(location.name, base, adapter, lora)
-    return Model((config or {}) | dict(given), weights, _step(location, state))
+    return Model((config or {}) | dict(given), weights, step_of(location, state), notes)

@@ -1,9 +1,7 @@
 """Reads single tensors from weight files. A file is mapped only while one tensor is copied out."""
 
 import math
-import pickle
 import zipfile
-from collections import OrderedDict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,37 +11,13 @@ import numpy as np
 from safetensors import safe_open
 
 from attnlaws._readers.errors import InputError, check_size, parsing
+from attnlaws._readers.pickles import as_numpy, load_pickle
 
 SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".ckpt")
 MAX_TENSOR_VALUES = 2**30
 #: PyTorch's format before version 1.6 cannot be mapped, and is read whole.
 MAX_UNMAPPED_BYTES = 8 * 10**9
-# Training scripts save these beside the weights. They are loaded as plain stand-ins.
-_MAPPINGS = [
-    f"{package}.AttributeDict"
-    for package in (
-        "lightning.fabric.utilities.data",
-        "lightning_fabric.utilities.data",
-        "pytorch_lightning.utilities.parsing",
-    )
-]
-_EXTRAS = [
-    *("argparse.Namespace", "pathlib.PosixPath", "pathlib.WindowsPath", "datetime.timedelta"),
-    *(
-        f"numpy.{core}.multiarray.{name}"
-        for core in ("core", "_core")
-        for name in ("scalar", "_reconstruct")
-    ),
-    *("numpy.dtype", "numpy.ndarray"),
-]
-
-
-class _Inert:
-    def __init__(self, *_: Any) -> None:
-        pass
-
-    def __setstate__(self, _: Any) -> None:
-        pass
+_WRAPPERS = ("state_dict", "model_state_dict", "model", "module")
 
 
 def _check_count(path: Path, name: str, shape: Any) -> None:
@@ -92,15 +66,17 @@ def read_all(path: Path) -> dict[str, Any]:
     """Return a file's tensors as arrays, and its lists of tensors as lists of arrays."""
     if path.suffix.lower() == ".safetensors":
         return {name: read_tensor(path, name) for name in tensor_names(path)}
+
+    def plain(name: str, value: Any) -> Any:
+        return _array(path, name, value) if _is_tensor(value) else as_numpy(value)
+
     content, found = _content(path), dict[str, Any]()
-    for name, value in (content if isinstance(content, dict) else {"": content}).items():
-        if _is_tensor(value):
-            found[str(name)] = _array(path, name, value)
+    for name, stored in (content if isinstance(content, dict) else {"": content}).items():
+        if isinstance(value := plain(name, stored), np.ndarray):
+            found[str(name)] = value
         elif isinstance(value, list | tuple) and value:
-            tensors = all(map(_is_tensor, value))
-            found[str(name)] = (
-                [_array(path, name, part) for part in value] if tensors else np.array(value)
-            )
+            parts = [plain(name, part) for part in value]
+            found[str(name)] = parts if all(map(np.ndim, parts)) else np.array(parts)
     return found
 
 
@@ -110,49 +86,71 @@ def training_state(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _state_dict(path: Path) -> dict[str, Any]:
-    content = training_state(path)
-    for wrapper in ("state_dict", "model_state_dict", "model", "module"):
+def _tensors(content: Any) -> dict[str, Any]:
+    items = content.items() if isinstance(content, dict) else ()
+    return {str(name): value for name, value in items if _is_tensor(value)}
+
+
+def _unwrapped(content: dict[str, Any]) -> dict[str, Any]:
+    for wrapper in _WRAPPERS:
         if isinstance(content.get(wrapper), dict):
             content = content[wrapper]
-    return {str(name): value for name, value in content.items() if _is_tensor(value)}
+    return content
+
+
+def _has_weights(tensors: dict[str, Any]) -> bool:
+    return any(name.endswith(".weight") for name in tensors)
+
+
+def _parts(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """Return the model's tensors with any LoRA factors beside them, and the keys of other copies."""
+    content = training_state(path)
+    model = _tensors(_unwrapped(content))
+    beside = {
+        str(key): tensors
+        for key, value in content.items()
+        if isinstance(value, dict) and (tensors := _tensors(_unwrapped(value)))
+        if tensors.keys() != model.keys() or any(tensors[k] is not model[k] for k in model)
+    }
+    adapters = [part for part in beside.values() if all("lora_" in name for name in part)]
+    copies = [
+        k
+        for k, part in beside.items()
+        if _has_weights(part) and not any(part is a for a in adapters)
+    ]
+    if copies and not _has_weights(model):
+        if len(copies) > 1:
+            raise InputError(f"{path} has models under {copies}; save the one that you mean alone")
+        model = beside[copies.pop()]
+    if len(adapters) > 1:
+        raise InputError(f"{path} has several sets of LoRA factors; keep the one that you mean")
+    loose = {name: value for name, value in _tensors(content).items() if "lora_" in name}
+    return model | loose | (adapters[0] if adapters else {}), copies
+
+
+def _state_dict(path: Path) -> dict[str, Any]:
+    return _parts(path)[0]
+
+
+def other_copies(path: Path) -> list[str]:
+    """Return the keys of weights that are not read, such as a moving average."""
+    return _parts(path)[1]
 
 
 def _content(path: Path) -> Any:
     with parsing(path, "a PyTorch state dict"):
         status = path.stat()
         if zipfile.is_zipfile(path):
-            return _load(path, mapped=True)
+            return load_pickle(path, mapped=True)
         check_size(path, status.st_size, MAX_UNMAPPED_BYTES)
         return _load_whole(path, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=2)
 def _load_whole(path: Path, _version: int) -> Any:
-    return _load(path, mapped=False)
+    return load_pickle(path, mapped=False)
 
 
 def forget_files() -> None:
     """Release a file that had to be read whole."""
     _load_whole.cache_clear()
-
-
-def _load(path: Path, mapped: bool) -> Any:
-    import torch
-
-    if torch.torch_version.TorchVersion(torch.__version__) < "2.6":
-        raise InputError(
-            f"{path} is not loaded, because torch {torch.__version__} can be made to run a file's code "
-            "(CVE-2025-32434); install torch 2.6 or later, or use safetensors"
-        )
-    try:
-        stand_ins: Any = [(OrderedDict, name) for name in _MAPPINGS] + [
-            (_Inert, name) for name in _EXTRAS
-        ]
-        with torch.serialization.safe_globals(stand_ins):
-            return torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{path} is damaged or holds more than tensors, and its code is never run; "
-            "save the model's state_dict(), or use safetensors"
-        ) from None

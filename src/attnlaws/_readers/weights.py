@@ -26,7 +26,7 @@ Index = dict[str, tuple[Location, str, str]]
 
 def _plain(name: str) -> str:
     name = ".".join(part for part in name.split(".") if part not in _WRAPPERS)
-    name = re.sub(r"\.lora_([AB])(\.(?!weight$|bias$)default)?(\.weight)?$", r".lora_\1", name)
+    name = re.sub(r"\.lora_([AB])(\.(?!weight$|bias$)\w+)?(\.weight)?$", r".lora_\1", name)
     return re.sub(r"LayerNorm\.gamma$", "LayerNorm.weight", name.removeprefix("base_model.model."))
 
 
@@ -47,8 +47,9 @@ def index_of(location: Location, candidates: tuple[str, ...]) -> Index:
             break
     files = dict.fromkeys(tensor_names(single), single.name) if single else files or {}
     index = {_plain(name): (location, file, name) for name, file in files.items()}
-    if len(index) < len(files):
-        raise InputError(f"{location.name} has two copies of a tensor under different wrappers")
+    for name in files:
+        if (other := index[_plain(name)][2]) != name:
+            raise InputError(f"{location.name} has two copies of a tensor: {name} and {other}")
     return index
 
 
@@ -66,6 +67,17 @@ class Weights:
         for index in self._layers:
             for name in [name for name in index if part in name.split(".")]:
                 del index[name]
+
+    def rename(self, ending: str, new: str) -> None:
+        """Give the LoRA factors of one module to another."""
+        for index in self._layers:
+            for side in "AB":
+                for name in [
+                    name for name in index if f".{name}".endswith(f".{ending}.lora_{side}")
+                ]:
+                    index[f"{name.removesuffix(f'{ending}.lora_{side}')}{new}.lora_{side}"] = (
+                        index.pop(name)
+                    )
 
     def find(self, ending: str) -> str | None:
         """Return the one name with this ending, which is an adapter's if that has it."""

@@ -92,7 +92,8 @@ def _spectrum(axes: Axes, one: xr.Dataset) -> str:
     )
     axes.set_xlabel("mode i")
     if "relative_change" in one:
-        return f": changed by {float(one['relative_change']):.1%}"
+        change = float(one["relative_change"])
+        return f": changed by {change:.1%}" if np.isfinite(change) else ": zero in the baseline"
     axes.plot(
         one["mode"], one["null_values"], color=COLOURS[1], label="random weights, same median"
     )
@@ -117,6 +118,7 @@ def head_spectra(result: xr.Dataset) -> Figure:
     series = "checkpoint" in result.dims
     last = _in_time(result)[0].isel(checkpoint=-1) if series else result
     key = (-last["relative_change"] if "relative_change" in last else last["effective_rank"]).values
+    key = np.where(np.isnan(key) & (last["singular_values"].values[..., 0] > 0), -1e300, key)
     order = key.argsort(axis=None)[: max(np.isfinite(key).sum(), 1)]
     chosen = order[np.unique(np.linspace(0, order.size - 1, 6).round().astype(int))]
     circuit = "VO" if json.loads(result.attrs["settings"]).get("circuit") == "ov" else "QKᵀ"

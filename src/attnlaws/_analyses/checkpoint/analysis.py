@@ -15,6 +15,7 @@ from attnlaws._core.stacking import Stack, aligned
 from attnlaws._readers.results import Stored
 from attnlaws._readers.tensors import forget_files
 
+_STEP = "step of training"
 _NORM = {
     False: "raw weights; no bias, no 1/√(head size), no norm folded in",
     True: "no bias, no 1/√(head size), the preceding norm folded in",
@@ -59,7 +60,7 @@ def _series(found: list[tuple[str, int | None, Table]]) -> Table:
     for table in tables:
         stack.add(table)
     told = None not in steps and len(set(steps)) == len(steps)
-    meaning = "step of training" if told else "place in the series, as the steps are not known"
+    meaning = _STEP if told else "place in the series, as the steps are not known"
     return stack.table() | {
         "checkpoint": Variable(("checkpoint",), np.array(names), "each checkpoint's source"),
         "checkpoint_step": Variable(
@@ -92,9 +93,12 @@ def analyse(s: CheckpointSettings) -> Stored:
         )
     }
     table = aligned(table | (_series(found) if listed else found[0][2]))
-    lines = reading(values_of(table), source.architecture) + [
-        f"Note: {note}." for note in source.notes
-    ]
+    steps = table.get("checkpoint_step")
+    unit = "step" if steps and steps.meaning == _STEP else "place"
+    notes = source.notes + ["the steps are not all known, so the order is as given"] * (
+        listed and unit == "place"
+    )
+    lines = reading(values_of(table), source.architecture, unit) + [f"Note: {n}." for n in notes]
     table["reading"] = Variable((), np.array("\n".join(lines)), "the result in plain words")
     conventions = _NORM[s.fold_norm] + ", rotary offset 0" * (s.circuit == "qk")
     own = {"model": "checkpoint", "architecture": source.architecture, "conventions": conventions}

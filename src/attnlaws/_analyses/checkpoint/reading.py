@@ -27,8 +27,12 @@ def _against_null(found: Arrays, total: int) -> list[str]:
 
 def _against_baseline(found: Arrays, total: int) -> list[str]:
     change, directions = np.nan_to_num(found["relative_change"]), found["directions"]
+    grown = int(np.sum(np.isnan(found["relative_change"]) & (directions > 0)))
+    lines = [f"{grown} of {total} heads differ from a baseline in which they are zero."] * bool(
+        grown
+    )
     if not (moved := change > 0).any():
-        return ["No head differs from the baseline."]
+        return lines or ["No head differs from the baseline."]
     most = [
         f"{_place(found, flat)} by {change.flat[flat]:.1%} in {directions.flat[flat]:.0f}"
         for flat in np.argsort(-change, axis=None)[: min(3, moved.sum())]
@@ -38,17 +42,18 @@ def _against_baseline(found: Arrays, total: int) -> list[str]:
         f"{np.median(change[moved]):.1%} of their norm, "
         f"in {np.median(directions[moved]):.0f} directions.",
         f"Most changed: {'; '.join(most)}.",
+        *lines,
     ]
 
 
-def reading(arrays: Arrays, architecture: str) -> list[str]:
-    """A series is read at its last step, with how its outliers came about."""
+def reading(arrays: Arrays, architecture: str, unit: str) -> list[str]:
+    """A series is read at its last step, with how its outliers came about; `unit` names a step."""
     lines, found = [], arrays
     if "checkpoint_step" in arrays:
         order = np.argsort(steps := arrays["checkpoint_step"])
         found = {k: v if k == "layer_name" else v[order[-1]] for k, v in arrays.items()}
         lines.append(
-            f"{steps.size} checkpoints, from step {steps.min()} to {steps.max()}. At the last:"
+            f"{steps.size} checkpoints, from {unit} {steps.min()} to {steps.max()}. At the last:"
         )
     (layers, heads, size), total = (
         found["singular_values"].shape,
@@ -62,7 +67,6 @@ def reading(arrays: Arrays, architecture: str) -> list[str]:
     if "checkpoint_step" in arrays and "outliers" in arrays:
         counts = np.nansum(arrays["outliers"], axis=(1, 2))
         shown = order[np.unique(np.linspace(0, order.size - 1, 6).round().astype(int))]
-        lines.append(
-            f"Outliers in all heads: {', '.join(f'{counts[i]:.0f} at step {steps[i]}' for i in shown)}."
-        )
+        listed = ", ".join(f"{counts[i]:.0f} at {unit} {steps[i]}" for i in shown)
+        lines.append(f"Outliers in all heads: {listed}.")
     return lines

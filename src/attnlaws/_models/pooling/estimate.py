@@ -220,7 +220,11 @@ def _pool(
         apart = np.sum(w[test] ** 2 * norms, axis=1) / size
         gain = together.mean() / max(apart.mean(), 1e-100)
         # The ratio to first order, so that methods compare in pairs.
-        yield features, gain + (together - gain * apart) / max(apart.mean(), 1e-100)
+        # A user pools the vectors as they are, and with unequal lengths their centre tells too.
+        yield (
+            features + w @ estimate.centre,
+            gain + (together - gain * apart) / max(apart.mean(), 1e-100),
+        )
 
 
 def _paired(scores: list[Real]) -> tuple[Real, Real]:
