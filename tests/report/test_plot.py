@@ -9,7 +9,7 @@ from in_process import compute
 from problems import attention, pooling, power_law, untied
 
 import attnlaws
-from attnlaws import load, plot, predict, simulate
+from attnlaws import load, measure, plot, predict, simulate
 from attnlaws._config.plan import make_plan
 from attnlaws._config.reading import parse_document
 from attnlaws._report.figures import write_figure
@@ -196,3 +196,40 @@ def test_summary_csv_has_a_row_for_each_run(store):
         "",
     )
     assert float(rows[-1]["theory_test_error"]) == summary.theory_test_error[-1, -1, -1]
+
+
+def test_parts_of_a_summary_are_drawn_right_or_refused(store):
+    summary = load(store.summary("odd")).isel(case=0, noise=0)
+    one = summary.isel(repeat=1)
+    for part in (one, summary.mean("repeat", keep_attrs=True)):
+        rows = drawn(plot(part, x="samples_per_dim", y="test_error"))
+        points = [row["y"] for row in rows if row["shown_as"] == "points" and not row["series"]]
+        assert points == pytest.approx(part.test_error.values)
+    assert one.test_error[0] in [row["y"] for row in drawn(plot(one))]
+    for part, cause in (
+        (summary.where(summary.converged), "after `where`"),
+        (summary.mean("repeat", keep_attrs=True), "name x and y"),
+        (summary[["test_error"]], "name x and y"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            plot(part)
+    with pytest.raises(ValueError, match="status is text"):
+        plot(summary, x="status")
+
+
+def test_a_chosen_figure_marks_an_inexact_theory_and_names_its_categories(store):
+    summary = load(store.summary("odd")).isel(noise=0, samples_per_dim=0)
+    rows = drawn(plot(summary, x="case", y="test_error"))
+    assert {row["x"] for row in rows if row["shown_as"] == "line"} == set(summary.case.values)
+    marked = {row["x"] for row in rows if row["series"] == "theory inexact"}
+    assert marked == set(summary.case.values[summary.theory_inexact.values]) != set()
+
+
+def test_a_matrix_that_is_not_stationary_shows_its_whole_spectrum():
+    for matrix, zero in ((np.eye(30), "0%"), (np.diag(np.arange(30.0) % 2), "50%")):
+        assert f", {zero} trained" in plot(measure(MODES, matrix)).axes[0].get_title()
+
+
+def test_a_figure_says_that_adamw_is_not_its_theory():
+    run = simulate(MODES, training={"solver": "adamw", "max_steps": 20, "test_samples": 500})
+    assert "AdamW" in plot(run).get_suptitle()

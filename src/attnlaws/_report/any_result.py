@@ -40,6 +40,9 @@ def _lacking(summary: xr.Dataset, settings: dict[str, Any], needs: Sequence[str]
 
 def _of_model(result: xr.Dataset, settings: dict[str, Any], name: str | None) -> Figure:
     single, kinds = "theory_status" not in result, FIGURE_KINDS[settings["model"]]
+    needed = ["converged"] if single else ["settings", *["status"] * ("test_error" in result)]
+    for missing in (name for name in needed if name not in result):
+        raise NothingToDrawError(f"this part of a result has no {missing}, so name x and y")
     summary = as_summary(result, settings) if single else result
     settings = json.loads(summary.attrs["settings"])
     if name is None:
@@ -59,9 +62,8 @@ def _of_model(result: xr.Dataset, settings: dict[str, Any], name: str | None) ->
         fit = fit_summary(summary)
     figure = study_figure(FIGURES[settings["model"]][name], View(summary, fit))
     if single and not result["converged"].all():
-        figure.suptitle(
-            "did not converge" + " everywhere" * bool(settings["x"]), fontsize="small", color=GREY
-        )
+        notes = "did not converge" + " everywhere" * bool(settings["x"]), figure.get_suptitle()
+        figure.suptitle("\n".join(filter(None, notes)), fontsize="small", color=GREY)
     return figure
 
 
@@ -72,8 +74,23 @@ def _check_name(name: str, names: Sequence[str]) -> None:
         )
 
 
+def _with_repeats(result: xr.Dataset) -> xr.Dataset:
+    """Give one repeat that was selected from a summary its dimension back."""
+    theory = [str(name) for name in result.data_vars if str(name).startswith(("theory_", "curve_"))]
+    if any("repeat" in result[name].dims for name in theory):
+        raise NothingToDrawError(
+            "this summary has its theory once for each repeat, as after `where`; plot it without "
+            "that, since runs that did not converge are left out anyway"
+        )
+    if "repeat" not in result.coords or "repeat" in result.dims:
+        return result
+    runs = result.drop_vars([*theory, "settings"], errors="ignore").expand_dims("repeat")
+    return result.drop_vars("repeat").assign(runs.transpose(..., "repeat").data_vars)
+
+
 def named_figure(result: xr.Dataset, name: str | None) -> Figure:
     """Return one of a result's own figures; by default its first."""
+    result = _with_repeats(result)
     settings = json.loads(result.attrs.get("settings", "{}"))
     if (model := settings.get("model")) not in FIGURE_KINDS:
         raise NothingToDrawError("this dataset has lost its settings, so name x and y")
@@ -102,6 +119,7 @@ def chosen_figure(
     result: xr.Dataset, x: str | None, y: Sequence[str] | None, by: Sequence[str] | None
 ) -> Figure:
     """By default y is the model's main quantity, and x the sweep or y's last dimension."""
+    result = _with_repeats(result)
     settings = json.loads(result.attrs.get("settings", "{}"))
     if not (
         y := y or {"attention": ["test_error"], "pooling": ["alignment"]}.get(settings.get("model"))

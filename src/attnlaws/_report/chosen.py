@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._core.results import USABLE
+from attnlaws._report.numbers import CATEGORIES
 from attnlaws._report.style import (
     GREY,
     MARKERS,
@@ -21,7 +22,7 @@ from attnlaws._report.style import (
     panels,
     words,
 )
-from attnlaws._report.view import NothingToDrawError, mean_and_error, setting
+from attnlaws._report.view import NothingToDrawError, mean_and_error, off_theory, setting
 
 _MOST_CURVES, _MOST_PANELS = 24, 12
 
@@ -65,13 +66,29 @@ def _sources(result: xr.Dataset, x: str, y: str) -> list[tuple[xr.DataArray, xr.
             pair = result["curve_x"], _usable(result, f"curve_{bare}")
             found.append((pair[0].rename(curve_x=x).rename(x), pair[1].rename(curve_x=x)))
         else:
-            found.append((_usable(result, own_x), _usable(result, name)))
+            values = _usable(result, name)
+            if name == bare and f"theory_{bare}" in result and "repeat" not in values.dims:
+                values = values.expand_dims("repeat")  # These are runs, after a mean over them.
+            found.append((_usable(result, own_x), values))
     if not found:
         has_y = y in result.variables or f"theory_{y}" in result
         raise _missing(result, *(("x", x) if has_y else ("y", y)))
     if found[0][1].dtype.kind not in "biuf":
         raise NothingToDrawError(f"y must be numbers, but {y} is text")
+    if found[0][0].dtype.kind not in "biuf" and x not in result.dims:
+        raise NothingToDrawError(f"x must be numbers or a dimension, but {x} is text")
     return found
+
+
+def _doubted(result: xr.Dataset, y: xr.DataArray) -> xr.DataArray | None:
+    """Return a prediction where it is marked as inexact, and NaN elsewhere."""
+    prefix = next((p for p in ("theory_", "curve_") if str(y.name).startswith(p)), "")
+    if f"{prefix}inexact" not in result or (not prefix and {"status", "steps"} & set(result)):
+        return None
+    flag = (result[f"{prefix}inexact"] == 1) | (result.get(f"{prefix}competing_minima", 0) == 1)
+    if prefix == "curve_":
+        flag = flag.rename(curve_x=json.loads(result.attrs["settings"])["x"])
+    return y.where(flag) if flag.any() and flag.dims and set(flag.dims) == set(y.dims) else None
 
 
 def _along(result: xr.Dataset, x: xr.DataArray, y: xr.DataArray, by: Sequence[str]) -> str:
@@ -105,6 +122,9 @@ def _draw(
     places = np.arange(x.size) if text else x.values.astype(float)
     if "repeat" in y.dims and along != "repeat":
         axes.errorbar(places, *mean_and_error(y), fmt=marker, elinewidth=0.9, **style)
+    elif marker == "x":
+        step = 1 + x.size // 10 if y.notnull().all() else 1
+        axes.plot(places[::step], y[::step], "x", markeredgewidth=0.7, **style)
     elif text or x.size == 1:
         axes.plot(places, y, "_", markersize=18, **style)
     else:
@@ -117,7 +137,7 @@ def _draw(
         axes.set_xticks(
             places, x.values, rotation=30 * crowded, ha="right" if crowded else "center"
         )
-        axes.set_xlim(-0.5, x.size - 0.5)
+        axes.set(xlim=(-0.5, x.size - 0.5), gid=CATEGORIES)
 
 
 def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | None) -> Figure:
@@ -128,7 +148,7 @@ def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | Non
             raise NothingToDrawError(
                 f"by must be another dimension than x, not {name!r}; there are {choices}"
             )
-    cells, notes = [], set()
+    cells, notes = [], {off_theory(result)}
     for name in y:
         sources = _sources(result, x, name)
         along = _along(result, *sources[-1], by or ())
@@ -156,6 +176,9 @@ def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | Non
                     "label": label(curve) if curve and not j else None,
                 }
                 _draw(axes, xs, ys, along, MARKERS[i % len(MARKERS)], **style)
+                if (doubted := _doubted(result, pair[1])) is not None:
+                    doubted = doubted.isel(part | curve, missing_dims="ignore")
+                    _draw(axes, xs, doubted, along, "x", color=GREY, label="theory inexact")
         axes.set(xlabel=words(x), ylabel=words(name), title=label(part))
         fitting_scale(axes, sources[-1][0].values)
         shown = np.concatenate([ys.values.ravel() for _, ys in sources])
@@ -172,6 +195,6 @@ def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | Non
                     label="runs, mean ± s.e." if runs else "the theory",
                 )
     if any(notes):
-        figure.suptitle("; ".join(sorted(filter(None, notes))), fontsize="small", color=GREY)
+        figure.suptitle("\n".join(sorted(filter(None, notes))), fontsize="small", color=GREY)
     legend(figure)
     return figure

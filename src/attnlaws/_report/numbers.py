@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
 
 HEADER = ["panel", "title", "x_label", "y_label", "series", "shown_as", "x", "y", "error", "value"]
+#: The gid of a panel whose x values stand for the texts at its ticks.
+CATEGORIES = "categories"
 #: A label, what it is drawn as, and columns for x, y, the error and a colour's value.
 _Drawn = tuple[str, str, Any, Any, Any, Any]
 
@@ -37,7 +39,8 @@ def _lines(axes: Axes, names: dict[str, str]) -> Iterator[_Drawn]:
         label = (
             _label(container or line) or line.get_gid() or names.get(to_hex(line.get_color()), "")
         )
-        yield label, "points" if line.get_linestyle() == "None" else "line", x, y, error, np.nan
+        points = line.get_linestyle() == "None" and line.get_marker() != "_"
+        yield label, "points" if points else "line", x, y, error, np.nan
 
 
 def _shapes(axes: Axes) -> Iterator[_Drawn]:
@@ -81,7 +84,11 @@ def numbers(figure: Figure) -> Iterator[list[Any]]:
     yield list(HEADER)
     for number, axes in enumerate(panels, 1):
         words = [number, axes.get_title(), axes.get_xlabel(), axes.get_ylabel()]
+        ticks = axes.get_xticklabels() if axes.get_gid() == CATEGORIES else []
+        named = {float(tick.get_position()[0]): tick.get_text() for tick in ticks}
         for label, kind, *columns in (*_lines(axes, names), *_shapes(axes)):
             table = np.array(np.broadcast_arrays(*columns), float).reshape(4, -1).T
             drawn = np.isfinite(table[:, :2]).sum(axis=1) >= min(len(table), 2)
-            yield from ([*words, label, kind, *row] for row in table[drawn].tolist())
+            yield from (
+                [*words, label, kind, named.get(x, x), *row] for x, *row in table[drawn].tolist()
+            )

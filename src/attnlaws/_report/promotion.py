@@ -36,7 +36,8 @@ def as_summary(result: xr.Dataset, settings: dict[str, Any]) -> xr.Dataset:
     axes = settings.get("axes", [])
     if "seed" in settings:
         kept = [name for name, variable in result.items() if "row" not in variable.dims]
-        run = result[kept].assign(status="converged").expand_dims(repeat=[0])
+        status = "converged" if result["converged"].all() else "budget spent"
+        run = result[kept].assign(status=status).expand_dims(repeat=[0])
         summary = xr.merge([run, _theory_beside(settings)], join="outer", compat="override")
     else:
         summary = _theory(result)

@@ -10,7 +10,7 @@ from attnlaws._report.view import setting
 _THRESHOLDS = {
     "interpolation": "all labels are fitted up to",
     "recovery": "exact recovery without noise",
-    "bayes_recovery": "the same, Bayes-optimal",
+    "bayes_recovery": "exact recovery, Bayes-optimal",
     "population": "outlier in the population",
     "sample": "outlier in the sample",
 }

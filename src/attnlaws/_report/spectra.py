@@ -66,14 +66,19 @@ def _attention_panel(view: View, axes: Axes, point: Series) -> None:
         draw_outliers(axes, scaled(data["theory_outliers"].dropna("outlier").values))
         zeros.append(f"{1 - float(data['theory_rank_fraction']):.0%} predicted")
         height = float(density.max())
-    eigenvalues, ranks = point.runs("eigenvalues"), point.runs("rank_fraction")
-    if eigenvalues is not None and ranks is not None:
-        dims = eigenvalues.notnull().sum("mode")
+    if (eigenvalues := point.runs("eigenvalues")) is not None:
+        dims, sizes = eigenvalues.notnull().sum("mode"), abs(eigenvalues)
+        # A run that is not stationary has no rank, and shows all that is not zero to rounding.
+        ranks = (sizes > 1e-6 * sizes.fillna(0).max("mode")).sum("mode") / dims.where(dims > 0)
+        if (found := point.runs("rank_fraction")) is not None:
+            ranks = found.fillna(ranks)
+        ranks = ranks.where(ranks.isnull() | (not direct), 1)
         kept = eigenvalues.where(data["mode"] <= (ranks * dims).round()).values
         bars = histogram(axes, scaled(kept[np.isfinite(kept)]), int(dims.sum()), "training")
         zeros.append(f"{1 - mean_and_error(ranks)[0]:.0%} trained")
         height = max(height, bars)
-    title = [point.label] * bool(point.label) + [f"at zero: {', '.join(zeros)}"] * (not direct)
+    title = point.label.split(", ") if len(point.label) > 44 else [point.label] * bool(point.label)
+    title += [f"at zero: {', '.join(zeros)}"] * (not direct)
     axes.set(title="\n".join(title), ylabel="density", ylim=(0, 1.08 * height or 1))
     plain = "eigenvalue of S" if head.symmetric else "singular value of S"
     axes.set_xlabel("singular value √eig(S)" if rooted else plain)

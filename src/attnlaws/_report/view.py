@@ -50,7 +50,9 @@ class Series:
         """Return a measurement, with NaN for the runs that ended before they were meant to."""
         if name not in self.model.measurement.quantities() | self.model.comparison.quantities():
             raise KeyError(f"a simulation of {self.model.name} has no quantity {name!r}")
-        if name not in self.data or not (usable := self.data["status"].isin(USABLE)).any():
+        # Only at a stationary point can small eigenvalues be told from vanishing ones.
+        statuses = ["converged"] if name == "rank_fraction" else USABLE
+        if name not in self.data or not (usable := self.data["status"].isin(statuses)).any():
             return None
         return self.data[name].where(usable)
 
@@ -63,6 +65,20 @@ def mean_and_error(runs: xr.DataArray) -> tuple[Real, Real]:
     mean = np.where(good, values, 0).sum(axis=-1) / np.where(count, count, np.nan)
     squares = np.where(good, (values - mean[..., None]) ** 2, 0).sum(axis=-1)
     return mean, np.sqrt(squares / np.maximum(count * (count - 1), 1))
+
+
+def off_theory(summary: xr.Dataset) -> str:
+    """Return what a figure must say if its runs were not meant to reach the theory."""
+    if "theory_status" not in summary or "status" not in summary:
+        return ""
+    if "caveat" in summary and any(
+        "AdamW" in str(text) for text in set(summary["caveat"].values.flat)
+    ):
+        return "The theory is of the minimiser, which AdamW does not tend to"
+    spent = (summary["status"] == "budget spent").any() and summary["theory_status"].isin(
+        USABLE
+    ).any()
+    return "The theory is of the minimiser; training stopped short of it" * bool(spent)
 
 
 class View:
@@ -122,4 +138,5 @@ def _setting(axis: str, value: Any) -> str:
             value = float(value) if axis != "case" else value
         except ValueError:
             return f"{SYMBOLS[axis]} {value}" if axis in SYMBOLS else value
-    return value if isinstance(value, str) else f"{SYMBOLS.get(axis, axis)} = {number(value)}"
+    name = SYMBOLS.get(axis, axis.removeprefix("training."))
+    return value if isinstance(value, str) else f"{name} = {number(value)}"
