@@ -61,6 +61,16 @@ def test_clean_spares_the_studies_of_other_configs(finished, config_is_gone):
     assert [path.name for path in (finished.results / "studies").iterdir()] == ["other"]
 
 
+def test_clean_spares_a_config_whose_study_name_another_has_taken(finished):
+    finished.run("results/studies/small/summary.nc", "--forcerun", "collect")
+    (finished.folder / "other.yaml").write_text(NARROWER)
+    finished.run("other.yaml", "results/studies/small/summary.nc")
+    (finished.folder / "config.yaml").rename(finished.folder / "aside")
+    assert "runs/" in finished.call("clean", "other.yaml")
+    (finished.folder / "aside").rename(finished.folder / "config.yaml")
+    assert "runs/" not in finished.call("clean", "other.yaml")
+
+
 def test_clean_spares_a_run_that_a_checkpoint_study_reads(finished):
     run = f"runs/{finished.summary().key.values[2, 0]}.nc"
     finished.configure(f"{NARROWER}  head: {{model: checkpoint, problem: {{path: results/{run}}}}}")

@@ -87,7 +87,9 @@ def closing_words(work: Workload, studies: Sequence[str], success: bool) -> str:
     troubles = [f"  {name}: {text}" for name in studies for text in work.troubles(name)]
     lines = []
     if troubles:
-        lines = [f"{len(troubles)} failed or did not converge, and are left out of means and fits:"]
+        lines = [
+            f"{len(troubles)} failed or did not converge. Such runs are left out of means and fits:"
+        ]
         lines += troubles[:_MOST_NAMED]
         if len(troubles) > _MOST_NAMED:
             lines.append("  ... see `status` in summary.nc for the rest")

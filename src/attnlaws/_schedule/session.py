@@ -36,7 +36,9 @@ class Session:
             files.write_json(store.description(name), work.plan.instructions(name))
         sources = files.read_json(store.sources)
         sources = sources if isinstance(sources, dict) else {}
-        files.write_json(store.sources, sources | dict.fromkeys(self.studies, source))
+        # A study's name leads to its latest config, and the empty name to every one.
+        every = sorted({*sources.get("", ()), source})
+        files.write_json(store.sources, sources | dict.fromkeys(self.studies, source) | {"": every})
         self._progress = progress.Progress(store, [run for batch in new for run in batch.runs])
 
     def _clear_litter(self, keep: set[Path]) -> None:

@@ -62,7 +62,8 @@ def find_unused(store: Store, configs: Sequence[Path]) -> Unused:
     sources = files.read_json(store.sources) or {}
     stored = sorted(path.name for path in store.root.glob("studies/*") if path.is_dir())
     known = {name: Path(sources[name]) for name in stored if Path(sources.get(name, "")).is_file()}
-    paths = {path.resolve(): path for path in (*known.values(), *configs)}.values()
+    earlier = [path for path in map(Path, sources.get("", ())) if path.is_file()]
+    paths = {path.resolve(): path for path in (*earlier, *known.values(), *configs)}.values()
     loads = [Workload(make_plan(read_document(path)), store) for path in paths]
     used = {path for work in loads for path in _planned(work)}
     spared = [name for name in stored if name not in known and store.study(name) not in used]
