@@ -73,3 +73,15 @@ def test_table(tmp_path):
     neighbour = predict(problem.replace(inputs="isotropic"))
     assert_only_its_own(runs(problem), predict(problem), neighbour)
     assert "self logit" in predict(problem.replace(mask="causal")).caveat.item()
+
+
+def test_tight_clusters_and_long_tied_sequences_carry_a_caveat(tmp_path):
+    rng = np.random.default_rng(0)
+    for spread, marked in ((0.01, True), (30, False)):
+        rows = 40**0.5 * np.eye(40).repeat(75, 0) + spread * rng.standard_normal((3000, 40))
+        np.save(path := tmp_path / f"{spread}.npy", rows / rows.std())
+        inputs = {"kind": "table", "path": path}
+        problem = attention(1, 0.05, dim=40, mask="strict", inputs=inputs, **TIED)
+        assert ("close together" in predict(problem).caveat.item()) == marked
+    long = attention(0.07, 0.05, dim=80, mask="causal", tokens=20)
+    assert "20 tokens are too many" in predict(long).caveat.item()

@@ -167,3 +167,12 @@ def test_solvers_refuse_what_they_cannot_do():
         simulate(untied(0.3), training={"solver": "lbfgs", "batch_size": 8})
     with pytest.raises(FloatingPointError, match="lower its learning_rate"):
         simulate(untied(0.3, 1, dim=20), training={"solver": "sgd", "learning_rate": 100})
+
+
+def test_only_a_run_on_a_budget_may_go_without_decay():
+    problem, budget = attention(1, 0, dim=12), {"max_steps": 50, "test_samples": 500}
+    run = simulate(problem, training=budget | {"snapshots": 3})
+    assert run.train_loss_curve[-1] < run.train_loss_curve[0] / 2
+    assert "without decay" in run.caveat.item()
+    with pytest.raises(ValueError, match="cannot select"):
+        simulate(problem, training=budget)

@@ -24,6 +24,7 @@ _DECOUPLED = (
     "AdamW's decoupled decay has another fixed point than the penalty that the theory solves, "
     "so the theory at this weight_decay does not describe the run"
 )
+_NO_DECAY = "without decay the run depends on its start, but the theory is the limit λ → 0⁺"
 
 
 def measure(
@@ -37,6 +38,7 @@ def measure(
     strengths, overlaps = test.modes.values, ((on_left + on_right) / 2) ** 2
     learned, target = inputs.whitened(matrix), inputs.whitened(data.draw_target(problem, seed))
     reasons = [why_no_theory(problem), _DECOUPLED * (training.solver == "adamw")]
+    reasons += [_NO_DECAY] * (problem.weight_decay == 0)
     reasons += [] if trained.descent.converged else [UNFINISHED]
     return Measurement(
         descent=trained.descent,

@@ -13,7 +13,7 @@ from attnlaws._core.arrays import Real
 from attnlaws._models.attention.inputs.base import Correlated
 from attnlaws._readers.vectors import read_vectors
 
-_ROWS_PER_DIM = 10
+_ROWS_PER_DIM, _COMPARED = 10, 1500
 #: The variance of ‖x‖²/E‖x‖², beyond that of Gaussian tokens, from which the theory is marked.
 _UNEVEN = 0.05
 
@@ -32,6 +32,19 @@ def _read(path: Path, version: object) -> tuple[Real, str]:
         raise ValueError(f"{path} needs at least two different token vectors")
     content = hashlib.sha256(rows.data).hexdigest()[:20]
     return rows - rows.mean(axis=0, dtype=float).astype(np.float32), content
+
+
+def _clusters(rows: Real, covariance: Real) -> float:
+    """Return one over the chance that two tokens are parallel, from their cosine's fourth power."""
+    variances, axes = np.linalg.eigh(covariance)
+    used = variances > 1e-6 * variances[-1]
+    some = rows[np.random.default_rng(0).permutation(len(rows))[:_COMPARED]]
+    white = some @ (axes[:, used] / np.sqrt(variances[used]))
+    white /= np.linalg.norm(white, axis=1, keepdims=True) + 1e-300
+    fourth = np.square(np.square(white @ white.T))
+    on_a_sphere = 3 / (white.shape[1] * (white.shape[1] + 2))
+    excess = (fourth.sum() - fourth.trace()) / (len(some) * (len(some) - 1)) - on_a_sphere
+    return float(1 / max(excess, 1e-12))
 
 
 class TokenTable(Correlated):
@@ -77,6 +90,11 @@ class TokenTable(Correlated):
             reasons.append(
                 f"{distinct:,} different tokens are too few to pass as Gaussian, "
                 f"which needs about {_ROWS_PER_DIM}d"
+            )
+        elif (clusters := _clusters(rows, covariance)) < _ROWS_PER_DIM * dim:
+            reasons.append(
+                f"the tokens lie as close together as {clusters:,.0f} different ones would, too few "
+                f"to pass as Gaussian, which needs about {_ROWS_PER_DIM}d"
             )
         spread = np.vecdot(rows, rows).var(dtype=float) - 2 * np.sum(covariance**2)
         if spread > _UNEVEN * self.power(dim) ** 2:

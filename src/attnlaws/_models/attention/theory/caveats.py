@@ -15,7 +15,7 @@ from attnlaws._models.quantities import LEAST_DIM, Caveat
 
 _LEAST_SAMPLES, _LEAST_COLUMNS, _LEAST_TOKENS_PER_DIM = 100, 4, 20
 #: Beyond these, the error moves by more than the usual bias at d = 100.
-_ROUNDING, _CONCENTRATION, _TOKENS_PER_DIM = 0.02, 0.15, 0.5
+_ROUNDING, _CONCENTRATION = 0.02, 0.15
 
 
 def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None) -> Caveat:
@@ -73,6 +73,7 @@ def _beyond_the_paper(problem: AttentionProblem) -> list[str]:
         reasons.append(
             f"{seen:,} tokens in all are too few: the limit needs {_LEAST_TOKENS_PER_DIM}d"
         )
-    if problem.tokens > max(_TOKENS_PER_DIM * problem.dim, 12):
+    # At T = d/4 a tied head's matrix error is 10% above the theory.
+    if problem.tokens > max(problem.dim / (8 if head_of(problem).symmetric else 2), 8):
         reasons.append(f"{problem.tokens} tokens are too many for a limit of T ≪ d = {problem.dim}")
     return reasons

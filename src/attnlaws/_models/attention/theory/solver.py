@@ -25,7 +25,7 @@ from attnlaws._models.attention.theory.quadratic import Quadratic, misfit, solve
 
 _TOLERANCE = 1e-6
 _RESTARTS = 8
-_HOPELESS = 0.5
+_FAR, _HOPELESS = 0.05, 0.5
 
 
 class Root(NamedTuple):
@@ -61,12 +61,11 @@ def solve(problem: AttentionProblem, choice: Choice, refine: float = 1) -> Solut
         exact = _interpolating(problem, matrix, output)
         if exact is not None:
             return exact
-    rough, jacobian = _locate(
-        problem, Equations(matrix, OutputSide(problem, matrix, 1 / 8, blocks=1))
-    )
+    few = Equations(matrix, OutputSide(problem, matrix, 1 / 8, blocks=1))
+    rough, jacobian = _locate(problem, few)
     equations = Equations(matrix, output)
     tolerance = _tolerance(problem, rough.x)
-    if rough.size > _HOPELESS:  # More nodes would only take longer to say so.
+    if rough.size > (_FAR if few.exhausted else _HOPELESS):  # More nodes would only say so later.
         return _solution(equations, equations.at(rough.x), jacobian)
     if matrix.modes.count:  # A step in between spares Jacobians of many unknowns on all the nodes.
         middle = Equations(matrix, OutputSide(problem, matrix, refine / 2, blocks=1))
