@@ -62,13 +62,15 @@ def test_clean_spares_the_studies_of_other_configs(finished, config_is_gone):
 
 
 def test_clean_spares_a_config_whose_study_name_another_has_taken(finished):
-    finished.run("results/studies/small/summary.nc", "--forcerun", "collect")
+    finished.run("./results/studies/small/summary.nc")
+    (finished.results / "studies/NOTES.md").write_text("Mine.")
     (finished.folder / "other.yaml").write_text(NARROWER)
     finished.run("other.yaml", "results/studies/small/summary.nc")
     (finished.folder / "config.yaml").rename(finished.folder / "aside")
     assert "runs/" in finished.call("clean", "other.yaml")
     (finished.folder / "aside").rename(finished.folder / "config.yaml")
-    assert "runs/" not in finished.call("clean", "other.yaml")
+    assert "Every stored result is in use" in finished.call("clean", "other.yaml")
+    assert "out of date" in finished.run("--report", "report.zip", ok=False)
 
 
 def test_clean_spares_a_run_that_a_checkpoint_study_reads(finished):

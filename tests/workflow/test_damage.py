@@ -130,3 +130,12 @@ def test_a_disk_that_fills_up_ends_in_a_clear_message_and_loses_nothing(small_di
     assert kept.items() <= project.stored().items()
     assert project.numbers().equals(reference.numbers())
     project.assert_tracked_once()
+
+
+def test_a_result_under_the_key_of_another_is_set_aside(finished, reference):
+    first, second = (
+        finished.results / f"runs/{key}.nc" for key in reference.summary().key.values[0]
+    )
+    second.write_bytes(first.read_bytes())
+    assert "the result of another run" in finished.run("results/studies/small/summary.nc")
+    assert finished.numbers().equals(reference.numbers())

@@ -6,6 +6,9 @@ import sys
 import pytest
 from project import CHECKOUT, SMALL, Project
 
+from attnlaws._store.layout import Store
+from attnlaws._store.lock import lock_results
+
 HOST = re.search(r"```snakemake\n(.*?)```", (CHECKOUT / "docs/snakemake.md").read_text(), re.S)[1]
 CONFIG = SMALL.replace("small:", "noise:") + "digits: 3\n"
 
@@ -62,3 +65,41 @@ use rule * from lab as lab_*
 def test_a_misspelt_key_is_not_taken_for_the_host_s(tmp_path):
     output = host(tmp_path, config=CONFIG + "batch_second: 5\n").call(ok=False)
     assert "batch_second: unknown key; did you mean batch_seconds?" in output
+
+
+OVERRIDING = """
+import attnlaws
+configfile: "config.yaml"
+rule losses:
+    output: "loss.csv"
+    params: p=config["p"]
+    run: open(output[0], "w").write("x,y\\n" + "".join(f"{x},{x**-params.p}\\n" for x in (1, 3, 9)))
+module lab:
+    snakefile: attnlaws.SNAKEFILE
+    config: config
+use rule * from lab exclude train as lab_*
+use rule train from lab as own_train
+"""
+CURVE = "  c: {model: curve, problem: {path: loss.csv, x: x, y: y, shape: plain}}\n"
+
+
+def test_a_study_follows_a_file_that_a_rule_makes(tmp_path):
+    for exponent in (0.5, 0.9):
+        project = host(tmp_path, OVERRIDING, f"p: {exponent}\nstudies:\n{CURVE}")
+        project.call("results/studies/c/summary.nc")
+        assert project.summary("c").exponent == pytest.approx(exponent)
+
+
+def test_a_module_shares_a_folder_with_the_commands(finished):
+    project, target = (
+        host(finished.folder, OVERRIDING, SMALL + "p: 1"),
+        "results/studies/small/summary.nc",
+    )
+    with lock_results(Store(project.results)):
+        assert "another run is working" in project.call(target, ok=False)
+    before = project.stored(["weights"])
+    project.call(target, "--forcerun", "own_train")
+    assert not before.items() & project.stored(["weights"]).items()
+    assert "6 done" in finished.call("status")
+    project.configure(SMALL.replace("small:", "renamed:").replace("dim: 16", "dim: 20") + "p: 1")
+    assert "Kept small" in finished.call("clean")

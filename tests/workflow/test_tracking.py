@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import chdir, closing
 from pathlib import Path
 
-from project import SMALL_RESULTS, Project
+from project import SMALL, SMALL_RESULTS, Project
 
 from attnlaws._store.layout import Store
 from attnlaws._tracking.sync import Mirror
@@ -56,6 +56,18 @@ def test_notes_survive_a_recomputation_and_a_rebuild(finished):
     assert "mlflow.db is damaged" in finished.run()
     assert_typed(finished)
     assert (finished.results / "mlflow.db.damaged").exists()
+
+
+def test_notes_survive_a_rebuild_with_a_renamed_experiment_or_a_changed_study(finished):
+    for change in ("UPDATE experiments SET name = 'mine' WHERE name = 'small'", ""):
+        with closing(sqlite3.connect(finished.results / "mlflow.db")) as database, database:
+            database.execute(change)
+            database.execute("REPLACE INTO tags SELECT 'mine', run_uuid, run_uuid FROM runs")
+        typed = finished.query(NOTE + "'mine'")
+        spoil_metrics(finished)
+        finished.configure(SMALL if change else SMALL + "    description: Another summary.")
+        assert "mlflow.db is damaged" in finished.run()
+        assert sorted(finished.query(NOTE + "'mine'")) == sorted(typed)
 
 
 def test_a_flipped_value_in_the_database_is_noticed(finished):

@@ -41,14 +41,16 @@ def plan_work():
 
 
 WORK = plan_work()
-# A module may rename its rules.
-STAGES = {stage: workflow.modifier.modify_rulename(stage) for stage in forcing.OUTPUTS}
 
 
 @functools.cache
 def read_request():
     """Targets and force flags are known only once Snakemake builds its graph."""
-    forcing.announce(STORE, workflow.dag_settings, STAGES)
+    forcing.announce(STORE, workflow.dag_settings, workflow.rules)
+    try:
+        invocation.enter(workflow, WORK, EMBEDDED)
+    except (ValueError, OSError) as error:
+        raise WorkflowError(str(error)) from None
     invocation.share_gpu(workflow, WORK)
     if not EMBEDDED:
         print(invocation.forecast(workflow, WORK), file=sys.stderr)
@@ -94,6 +96,12 @@ def finished(batches):
 
 def batches_of_study(wildcards):
     return finished(WORK.batches_of(study_of(wildcards).name))
+
+
+def made_by_rules(wildcards):
+    """Return a study's own files as far as a rule makes them. `local` keeps a module's prefix off."""
+    paths = map(os.path.normpath, study_of(wildcards).named_inputs())
+    return [local(path) for path in paths if any(rule.is_producer(path) for rule in workflow.rules)]
 
 
 def all_batches(wildcards):

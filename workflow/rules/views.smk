@@ -9,6 +9,7 @@ rule collect:
     """Gather a study's runs and theory into one file, or analyse its own data."""
     input:
         batches_of_study,
+        made_by_rules,
         unless_current("studies/{study}/.receipts/summary.json"),
     output:
         "results/studies/{study}/summary.nc",

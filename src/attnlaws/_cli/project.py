@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from attnlaws._config.plan import make_plan
-from attnlaws._config.reading import read_document
-from attnlaws._config.sources import DEFAULT_CONFIG
+from attnlaws._config.sources import DEFAULT_CONFIG, read_own_keys
 from attnlaws._core.bundle import workflow_folder
 from attnlaws._schedule import unused
 from attnlaws._schedule.capacity import size_text
@@ -48,7 +47,7 @@ def init(folder: Path, paper: bool) -> None:
 @click.argument("config", type=click.Path(path_type=Path), default=DEFAULT_CONFIG)
 def status(config: Path) -> None:
     """Say what is done, missing and failed for each study of CONFIG (default: config.yaml)."""
-    work = Workload(make_plan(read_document(config)), Store())
+    work = Workload(make_plan(read_own_keys(config)), Store())
     for name in work.plan.studies:
         found = study_status(work, name)
         click.echo(name)

@@ -16,6 +16,7 @@ from attnlaws._core.bundle import SNAKEFILE, workflow_folder
 from attnlaws._core.machine import machine_cores, machine_memory
 from attnlaws._schedule.capacity import checked_plan
 from attnlaws._schedule.invocation import BRIEF_VARIABLE, CONFIG_VARIABLE
+from attnlaws._schedule.workload import Workload
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock_results
 
@@ -34,7 +35,8 @@ def _split_config(arguments: list[str]) -> tuple[Path, list[str]]:
         word
         for index, word in enumerate(context.args)
         if word not in profiles
-        and not word.startswith(("-", f"{Store().root}/"))
+        and not word.startswith("-")
+        and not Path(word).resolve().is_relative_to(Store().root.resolve())
         and (
             word.lower().endswith((".yaml", ".yml", ".json"))
             or (not index and os.path.isfile(word))
@@ -59,6 +61,15 @@ def _fill_in(options: Namespace, whole_machine: bool) -> None:
         options.cores = machine_cores()
     if not options.resources:
         options.resources = Resources.from_mapping({"mem_mb": int(machine_memory() // 1e6)})
+
+
+def _need_current(work: Workload, targets: list[str] | None) -> None:
+    """Snakemake would put any figure that exists into its report."""
+    folders = {folder for target in targets or () for folder in Path(target).parents}
+    names = [name for name in work.plan.studies if work.store.study(name) in folders]
+    for name in names or work.plan.studies:
+        if not all(map(work.is_current, work.view_receipts(name))):
+            raise ValueError(f"the figures of {name} are out of date; run without --report first")
 
 
 def _interrupt(*_: object) -> None:
@@ -91,7 +102,9 @@ def run(arguments: tuple[str, ...]) -> None:
         ["--workflow-profile", str(profile), "--snakefile", SNAKEFILE, *rest]
     )
     if not options.config:
-        checked_plan(read_document(config))
+        plan = checked_plan(read_document(config))
+        if options.report and not (options.directory or options.report_after_run):
+            _need_current(Workload(plan, Store()), options.targets)
     shows_only = options.dryrun or options.dag or options.rulegraph or options.summary
     if not (options.directory or shows_only):
         lock_results(Store()).close()

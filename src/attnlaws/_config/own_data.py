@@ -43,6 +43,11 @@ class AnalysisPlan:
     def inputs(self) -> list[Path]:
         return self.settings.inputs()
 
+    def named_inputs(self) -> list[Path]:
+        """Return `inputs`, and what `path` names even if it is still to be made."""
+        paths = [self.settings.path] if isinstance(self.settings.path, str) else self.settings.path
+        return list(dict.fromkeys([*map(Path, paths), *self.inputs()]))
+
     @property
     def figures(self) -> list[str]:
         return list(FIGURE_KINDS[self.study.model])

@@ -59,6 +59,8 @@ class StudyPlan:
         """A simulated study reads none of the user's files."""
         return []
 
+    named_inputs = inputs
+
     @cached_property
     def instructions(self) -> dict[str, Any]:
         """All that the later stages need, as JSON values, with a digest that changes with it."""

@@ -43,3 +43,11 @@ def from_host(config: Mapping[str, Any]) -> Document:
         if difflib.get_close_matches(key.lower(), Config.model_fields, cutoff=0.85)
     }
     return Document("the module's config", ours)
+
+
+def read_own_keys(path: Path) -> Document:
+    """Read a config that may also hold the keys of a workflow that embeds this one."""
+    document = read_document(path)
+    if isinstance(document.content, dict) and "studies" in document.content:
+        document.content = from_host(document.content).content
+    return document

@@ -6,7 +6,7 @@ flag is dropped again, and a cluster job evaluates its params anew, always under
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,13 @@ def _everywhere() -> dict[str, list[str]]:
     return dict(json.loads(os.environ.get(_VARIABLE, "{}")))
 
 
-def announce(store: Store, settings: Any, rule_names: Mapping[str, str]) -> None:
-    """Record what Snakemake's DAG settings force. A module may have renamed the stages' rules."""
+def announce(store: Store, settings: Any, rules: Iterable[Any]) -> None:
+    """Record what Snakemake's DAG settings force. A rule's stage shows in its output."""
     named = {*settings.forcerun, *(settings.targets if settings.forcetargets else ())}
+    outputs = [Path(path) for rule in rules if rule.name in named for path in rule.output]
+    ours = {path.name for path in outputs if path.parent.parent == store.root}
     forced = [
-        f"*.{OUTPUTS[stage]}"
-        for stage, rule in rule_names.items()
-        if settings.forceall or rule in named
+        f"*.{end}" for end in OUTPUTS.values() if settings.forceall or f"{{batch}}.{end}" in ours
     ]
     forced += [Path(name).name for name in named]
     os.environ[_VARIABLE] = json.dumps(_everywhere() | {store.root.as_posix(): forced})

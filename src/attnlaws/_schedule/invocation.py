@@ -4,19 +4,23 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from attnlaws._config.sources import DEFAULT_CONFIG, from_files, from_host
 from attnlaws._core.bundle import workflow_folder
 from attnlaws._core.validation import Document
 from attnlaws._schedule import progress
 from attnlaws._schedule.session import Session
+from attnlaws._schedule.unused import note_source
 from attnlaws._schedule.workload import Workload
+from attnlaws._store.lock import lock_results
 
 #: `attnlaws run` names its config here, because Snakemake would parse a --configfile unguarded.
 CONFIG_VARIABLE = "ATTNLAWS_CONFIG"
 #: Set by `attnlaws run` to leave out Snakemake's lines about every job.
 BRIEF_VARIABLE = "ATTNLAWS_BRIEF"
+# The locks of a module's results, which last as long as its host's process.
+_HELD: dict[Path, BinaryIO] = {}
 
 
 def is_embedded(workflow: Any, snakefile: str) -> bool:
@@ -57,19 +61,34 @@ def forecast(workflow: Any, work: Workload) -> str:
     return progress.forecast(work, named or studies, _cores(workflow)) + "".join(absent)
 
 
+def _source(workflow: Any) -> str:
+    """What several files or --config add up to cannot be read again later."""
+    paths = _config_files(workflow)
+    whole = len(paths) == 1 and "studies" not in workflow.config_settings.config
+    return os.path.relpath(paths[0]) if whole else ""
+
+
+def enter(workflow: Any, work: Workload, embedded: bool) -> None:
+    """Do what cannot wait for `start`, which neither a module nor a run without jobs reaches."""
+    if not workflow.executor_plugin or workflow.output_settings.dryrun:
+        return
+    if not embedded:
+        note_source(work.store, _source(workflow))
+    elif work.store.root not in _HELD:
+        _HELD[work.store.root] = lock_results(work.store)
+        note_source(work.store, "", work.plan.studies)
+
+
 def start(workflow: Any, work: Workload) -> Session:
     """Take the results folder for the jobs that Snakemake is about to run."""
     jobs = [job.wildcards_dict for job in workflow.dag.needrun_jobs()]
     batches = {job.get("batch") for job in jobs} & work.batches.keys()
     studies = {job.wildcards_dict.get("study") for job in workflow.dag.jobs}
     studies |= {study for name in batches for study in work.batches[name].studies[:1]}
-    paths = _config_files(workflow)
-    # What several files or --config add up to cannot be read again later.
-    whole = len(paths) == 1 and "studies" not in workflow.config_settings.config
-    source = os.path.relpath(paths[0]) if whole else ""
-    return Session(
-        work, batches, [s for s in work.plan.studies if s in studies], _cores(workflow), source
-    )
+    if held := _HELD.pop(work.store.root, None):
+        held.close()
+    named = [name for name in work.plan.studies if name in studies]
+    return Session(work, batches, named, _cores(workflow), "" if held else _source(workflow))
 
 
 def keeps_data(workflow: Any) -> bool:

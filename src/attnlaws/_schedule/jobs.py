@@ -57,6 +57,8 @@ class Job:
         receipt = Path(self._snakemake.output.receipt)
         own = [Path(path) for path in (*self._snakemake.input, *self._snakemake.output)]
         covered = [path for path in own if path != receipt and not path.is_dir()]
+        # A user's own files are part of the identity instead.
+        covered = [path for path in covered if path.is_relative_to(self.store.root)]
         Receipts(self.store).write(receipt, identity, [*covered, *also], troubles)
 
 

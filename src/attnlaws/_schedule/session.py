@@ -8,9 +8,10 @@ from pathlib import Path
 from attnlaws._core.bundle import workflow_folder
 from attnlaws._schedule import progress
 from attnlaws._schedule.capacity import check_disk
+from attnlaws._schedule.unused import note_source
 from attnlaws._schedule.workload import Workload
 from attnlaws._store import files
-from attnlaws._store.damage import is_replacement, set_aside
+from attnlaws._store.damage import is_misplaced, is_replacement, set_aside
 from attnlaws._store.lock import lock_results
 
 
@@ -34,11 +35,7 @@ class Session:
         check_disk(store, new := progress.unstored(work, self._batches), cores)
         for name in self.studies:  # So that the UI can show runs as they finish.
             files.write_json(store.description(name), work.plan.instructions(name))
-        sources = files.read_json(store.sources)
-        sources = sources if isinstance(sources, dict) else {}
-        # A study's name leads to its latest config, and the empty name to every one.
-        every = sorted({*sources.get("", ()), source})
-        files.write_json(store.sources, sources | dict.fromkeys(self.studies, source) | {"": every})
+        note_source(store, source, self.studies)
         self._progress = progress.Progress(store, [run for batch in new for run in batch.runs])
 
     def _clear_litter(self, keep: set[Path]) -> None:
@@ -64,6 +61,8 @@ class Session:
             picture = path.suffix in (".png", ".pdf", ".csv", ".html")
             if picture or (path.suffix == ".nc" and not is_replacement(path)):
                 set_aside(path, f"{path} is damaged: it is not as it was written")
+            elif path.suffix == ".nc" and is_misplaced(store, path):
+                set_aside(path, f"{path} is damaged: it holds the result of another run")
 
     def end(self, success: bool, unfinished: bool) -> None:
         """Say how it went, and release the folder. An `unfinished` run may want its data kept."""

@@ -6,12 +6,12 @@ that it was run from can be read, and no longer has it.
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from attnlaws._config.plan import make_plan
-from attnlaws._config.reading import read_document
+from attnlaws._config.sources import read_own_keys
 from attnlaws._readers.results import DamagedFileError, read
 from attnlaws._schedule.workload import Workload
 from attnlaws._store import files
@@ -25,6 +25,14 @@ class Unused(NamedTuple):
 
     paths: list[Path]
     spared: list[str]
+
+
+def note_source(store: Store, source: str, studies: Iterable[str] = ()) -> None:
+    """Record a config's path, which is empty if it cannot be read again, and what is run from it."""
+    sources = found if isinstance(found := files.read_json(store.sources), dict) else {}
+    # A study's name leads to its latest config, and the empty name to every one.
+    every = sorted({*sources.get("", ()), source})
+    files.write_json(store.sources, sources | dict.fromkeys(studies, source) | {"": every})
 
 
 def _with_weights(store: Store, result: Path) -> Iterator[Path]:
@@ -64,7 +72,7 @@ def find_unused(store: Store, configs: Sequence[Path]) -> Unused:
     known = {name: Path(sources[name]) for name in stored if Path(sources.get(name, "")).is_file()}
     earlier = [path for path in map(Path, sources.get("", ())) if path.is_file()]
     paths = {path.resolve(): path for path in (*earlier, *known.values(), *configs)}.values()
-    loads = [Workload(make_plan(read_document(path)), store) for path in paths]
+    loads = [Workload(make_plan(read_own_keys(path)), store) for path in paths]
     used = {path for work in loads for path in _planned(work)}
     spared = [name for name in stored if name not in known and store.study(name) not in used]
     for name in spared:
@@ -76,6 +84,7 @@ def find_unused(store: Store, configs: Sequence[Path]) -> Unused:
         used |= {store.study(name), *_described(store, study)}
     kept = {os.path.realpath(path) for path in used}
     found = [path for folder in _SWEPT for path in sorted(store.root.glob(f"{folder}/[!.]*"))]
+    found = [path for path in found if path.parent.name != "studies" or path.is_dir()]
     return Unused([path for path in found if os.path.realpath(path) not in kept], spared)
 
 

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from attnlaws._readers.results import DamagedFileError, is_sealed, read
+from attnlaws._store.layout import FOLDERS, Store
+from attnlaws._store.runs import run_from
 
 
 def check(path: Path) -> None:
@@ -40,3 +42,14 @@ def is_replacement(path: Path) -> bool:
         return is_sealed(path, path.read_bytes())
     except DamagedFileError:
         return False
+
+
+def is_misplaced(store: Store, path: Path) -> bool:
+    """Tell whether a sound result lies under another key than its own settings give."""
+    if path.parent.name not in (*FOLDERS.values(), "weights"):
+        return False
+    try:
+        run = run_from(read(path).settings)
+    except (ValueError, LookupError):
+        return True
+    return path not in (store.result(run), run.method.kind == "simulation" and store.trained(run))

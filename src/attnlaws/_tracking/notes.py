@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
 from attnlaws._store import files
 from attnlaws._store.layout import Store
+from attnlaws._tracking.entries import WHOLE_STUDY
 
 KEY_TAG, PROJECT_TAG = "attnlaws.key", "attnlaws.project"
 #: The checksum of the files that a run was logged from, and the name that we gave it.
@@ -16,6 +17,8 @@ CONTENT_TAG, NAME_TAG = "attnlaws.content", "attnlaws.name"
 STATUS_TAG, CASE_TAG, PICTURE_TAG = "attnlaws.status", "attnlaws.case_name", "attnlaws.picture"
 DESCRIPTION_TAG = "attnlaws.description"
 RUN_NAME, NOTE = "mlflow.runName", "mlflow.note.content"
+# Before the key of a study's summary, which changes with the study.
+_WHOLE = "summary:"
 
 
 def typed(tags: Mapping[str, str]) -> dict[str, str]:
@@ -59,24 +62,30 @@ def salvage(store: Store) -> None:
     kept = Salvaged(store)
     for run, tags in by_run.items():
         if (own := typed(tags)) and (run in names or KEY_TAG in tags):
-            kept.put(str(names.get(homes.get(run, run), "")), tags.get(KEY_TAG, ""), own)
+            key = _WHOLE * (tags.get("kind") in WHOLE_STUDY) + tags.get(KEY_TAG, "")
+            kept.put(str(names.get(homes.get(run, run), "")), key, own)
     kept.save()
 
 
 class Salvaged:
     """Typed tags that wait for their run in a new database. An experiment's own have no key."""
 
-    def __init__(self, store: Store) -> None:
-        self._path = store.root / "mlflow-notes.json"
+    def __init__(self, store: Store, experiments: Collection[str] = ()) -> None:
+        self._path, self._experiments = store.root / "mlflow-notes.json", experiments
         self._tags: dict[str, dict[str, dict[str, str]]] = files.read_json(self._path) or {}
 
     def put(self, experiment: str, key: str, tags: dict[str, str]) -> None:
         self._tags.setdefault(experiment, {})[key] = tags
 
-    def take(self, experiment: str, key: str) -> dict[str, str]:
-        """Return the tags for a run, also those whose experiment could not be read."""
-        homeless = self._tags.get("", {}).pop(key, {}) if key else {}
-        return homeless | self._tags.get(experiment, {}).pop(key, {})
+    def take(self, experiment: str, key: str, kind: str = "") -> dict[str, str]:
+        """Return the tags for a run, also those whose experiment was renamed or could not be read."""
+        found, own = dict[str, str](), self._tags.get(experiment, {})
+        for name, tags in self._tags.items():
+            if key and name not in self._experiments:
+                found |= tags.pop(key, {}) | tags.pop(_WHOLE + key, {})
+        for earlier in [name for name in own if name.startswith(_WHOLE) and kind in WHOLE_STUDY]:
+            found |= own.pop(earlier)
+        return found | own.pop(key, {})
 
     def save(self) -> None:
         if waiting := {name: tags for name, tags in self._tags.items() if tags}:

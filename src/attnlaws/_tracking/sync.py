@@ -42,7 +42,7 @@ class _Known(NamedTuple):
 
 def _experiment_name(study: Mapping[str, Any]) -> str:
     """MLflow's own Default keeps its artifacts in ./mlruns, and on a server it is everyone's."""
-    name = str(study.get("prefix", "") + study["name"])
+    name = f"{study.get('prefix', '')}{study['name']}"
     return "Default (study)" if name == "Default" else name
 
 
@@ -67,9 +67,11 @@ class Mirror:
         """Log whatever is stored and not yet logged. Return what could not be, and why."""
         self._problems, before = [], dict(self._seen)
         with lock(self.store.root / ".mlflow.lock", wait=True):
-            self._salvaged = notes.Salvaged(self.store)
+            studies = self.store.descriptions()
+            names = {_experiment_name(study) for study in studies if "name" in study}
+            self._salvaged = notes.Salvaged(self.store, names)
             self._seconds = cache(lambda: timings.durations(self.store))
-            for study in self.store.descriptions():
+            for study in studies:
                 self._sync_study(study)
             self._salvaged.save()
             if not remote_uri() and self._seen != before:
@@ -151,7 +153,7 @@ class Mirror:
             if self._inserter:
                 self._inserter.flush()
         for key, run in staying.items():
-            self._set_tags(run, self._salvaged.take(experiment.name, key))
+            self._set_tags(run, self._salvaged.take(experiment.name, key, entries[key].kind))
         for key, run in known.items():
             # Runs that left the study are hidden, once those that replace them are there.
             if summary and key not in entries and run.info.lifecycle_stage == "active":
