@@ -49,3 +49,23 @@ def test_the_rank_of_an_unfinished_run_is_marked():
     assert early.inexact
     assert "rank_fraction" in early.caveat.item()
     assert not simulate(problem).inexact
+
+
+def test_a_late_and_strong_signal_draws_causal_attention():
+    late = {"kind": "prefix", "length": 8, "correlation": 1, "start": -8}
+    settings = {"vocabulary": 400, "samples": 600, "length": 16, "positions": late}
+    problem = pooling(100, pooling={"kind": "causal_attention"}, signal=50, **settings)
+    theory = predict(problem)
+    assert simulate(problem).top_eigenvalue > 1.2 * theory.top_eigenvalue
+    assert "attend to each other" in theory.caveat.item()
+    assert not predict(problem.replace(signal=4)).inexact
+
+
+def test_a_narrow_student_at_its_peak_is_marked():
+    problem = attention(0.15, 0.003, width_ratio=0.1)
+    assert "many minima" in predict(problem).caveat.item()
+    assert not predict(problem.replace(sample_ratio=1, weight_decay=0.05)).inexact
+
+
+def test_no_more_strong_modes_are_advised_than_a_target_has():
+    assert not predict(attention(0.5, 0.05, dim=50, target=wishart(0.03))).inexact

@@ -59,6 +59,8 @@ def test_a_rollback_gives_up_the_steps_that_it_has_not_reached_again(command):
         ("step", [(s, "a") for s in (0, *STEPS, 0, *STEPS[4::5])], "step goes back"),
         ("step", [(s, "a") for s in (*STEPS, *STEPS[9:] + 50)], "step goes back"),
         ("batch_size", [(s, "a") for s in (*STEPS, *STEPS[9:])], "points"),
+        ("step", [(s, "a") for s in (*STEPS, *STEPS[2::5])], "step goes back"),
+        ("tokens", [(2**s, "a") for s in (*range(9), *range(3, 9))], "points"),
         ("epoch", [(s, "a") for s in range(20)], "epoch counts from 0"),
     ],
 )

@@ -355,3 +355,9 @@ def test_a_change_from_zero_is_a_change(tmp_path):
     saved("llama", tmp_path / "zero", lambda w: {k: v * ("o_proj" not in k) for k, v in w.items()})
     found = analyze_checkpoint(tmp_path / "a", baseline=tmp_path / "zero", circuit="ov")
     assert "differ from a baseline in which they are zero" in found.reading.item()
+
+
+def test_gpt2_s_cross_attention_is_named_and_left_out(tmp_path):
+    (config := tiny("gpt2").config).add_cross_attention = True
+    type(tiny("gpt2"))(config).save_pretrained(tmp_path)
+    assert "its crossattention is not analysed" in analyze_checkpoint(tmp_path).reading.item()

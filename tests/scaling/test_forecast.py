@@ -137,3 +137,9 @@ def test_budgets_may_be_inexact_and_one_without_a_minimum_is_named():
     assert "4 budgets (no minimum within the sizes at 1.0" in found.method.item()
     assert found.size_exponent == pytest.approx(0.28 / 0.62, abs=0.02)
     assert not allocate(size[:9], compute[:9], chinchilla(size, compute)[:9]).identified
+
+
+def test_a_wrong_shape_is_not_excused_as_the_errors_of_one_run():
+    x = np.geomspace(1, 1e3, 30)
+    y = (0.1 + x**-0.4) * np.exp(0.01 * np.random.default_rng(0).standard_normal(30))
+    assert [fit_scaling(x, y, shape).rejected for shape in ("plain", "power_law")] == [True, False]

@@ -9,7 +9,9 @@ import numpy as np
 from attnlaws._analyses.repeats import Labels
 from attnlaws._core.arrays import Mask, Real
 
-_COUNTER = re.compile(r"step|iter|epoch|update|batch|token|seen|consumed", re.IGNORECASE)
+_COUNTER = re.compile(r"step|iter|epoch|update|seen|consumed", re.IGNORECASE)
+# These may also be settings of finished runs. A log's rows are evenly spaced.
+_MAY_COUNT = re.compile(r"batch|token", re.IGNORECASE)
 _SETTING = re.compile(r"size|(?<![a-z])(per|len|max|warm)", re.IGNORECASE)
 # Fewer rows at the end are more likely added by hand than a run that was rolled back.
 _LEAST_RESUMED = 3
@@ -33,7 +35,10 @@ def goes_back(
     A restart logs steps again, but not from the first: that would be another run.
     """
     starts = np.flatnonzero(np.diff(steps) <= 0) + 1
-    if not _COUNTER.search(name) or _SETTING.search(name) or not 0 < starts.size <= steps.size / 5:
+    if _SETTING.search(name) or not 0 < starts.size <= steps.size / 5:
+        return None
+    even = np.mean(np.isclose(gaps := np.diff(steps), np.median(gaps), rtol=0.1)) >= 0.7
+    if not (_COUNTER.search(name) or (even and _MAY_COUNT.search(name))):
         return None
     order, nothing = np.argsort(steps, kind="stable"), np.zeros(steps.size, bool)
     for column, labels in others.items():
@@ -48,6 +53,11 @@ def goes_back(
     # The least step that any later stretch starts at.
     resumed = np.minimum.accumulate(np.append(steps[starts], np.inf)[::-1])[::-1]
     abandoned = steps >= np.repeat(resumed, np.diff([0, *starts, steps.size]))
+    passed = steps[abandoned & (steps <= steps[-1])]
+    if (
+        np.isin(passed, steps[~abandoned]).sum() < 0.8 * passed.size
+    ):  # Only some were measured again.
+        return Return(starts[0], nothing, "")
     if steps.size - starts[-1] < _LEAST_RESUMED:
         abandoned &= steps <= steps[-1]
     return Return(starts[0], abandoned, "")

@@ -32,7 +32,7 @@ class Architecture(NamedTuple):
     stacks: tuple[Stack, ...]
     #: A fused matrix has all queries first, unless it goes head by head.
     interleaved: bool = False
-    #: The part of config.json that describes these layers, and the tensors of other parts.
+    #: The part of config.json that describes these layers, and the names of other parts' tensors.
     section: str = ""
     apart: str = ""
     #: What transformers takes where that part leaves a key out.
@@ -41,7 +41,7 @@ class Architecture(NamedTuple):
 
 #: Under a stem, these change no head's weights.
 HARMLESS = (
-    r"bias|masked_bias|rotary_emb\.inv_freq|relative_attention_bias\.weight"
+    r"bias|masked_bias|norm_factor|[kv]_scale|rotary_emb\.\w+|relative_attention_bias\.weight"
     r"|self\.distance_embedding\.weight|(output\.)?LayerNorm\.\w+|[qk]_norm\.weight"
 )
 _QKVO = "q_proj k_proj v_proj o_proj"
@@ -75,7 +75,9 @@ def _whisper(label: str, side: str, attention: str, source: Norm | None = None) 
     return Stack(stem, parts, Norm(f"{stem}_layer_norm", "layer"), *keys, label, source)
 
 
-_BERT = [_bert("self.query self.key self.value output.dense")]
+_CROSS = "crossattention ln_cross_attn"
+_BERT = [_bert("self.query self.key self.value output.dense")._replace(apart=_CROSS)]
+_GPT2 = _one("h.{}.attn", "c_attn c_proj", Norm("h.{}.ln_1", "layer"), "n_head", "n_layer")
 _VIT = "attention.query attention.key attention.value output.dense"
 _DECODER = "num_decoder_layers num_layers"
 _T5 = (
@@ -112,7 +114,7 @@ _GEMMA3 = _llama("gemma")._replace(
 
 #: By the `model_type` of config.json. transformers names some tensors otherwise in memory than on disk.
 ARCHITECTURES = {
-    "gpt2": [_one("h.{}.attn", "c_attn c_proj", Norm("h.{}.ln_1", "layer"), "n_head", "n_layer")],
+    "gpt2": [_GPT2._replace(apart=_CROSS)],
     "bert": _BERT,
     "roberta": _BERT,
     "xlm-roberta": _BERT,

@@ -51,9 +51,8 @@ class Checkpoint:
                 f"{self.source}: the architecture {self.model_type!r} is not one of {known}"
             )
         forms = ARCHITECTURES[self.model_type]
-        if apart := forms[0].apart:
-            self._weights.leave_out(apart)
-            self.notes.append(f"its {apart} is not analysed")
+        if apart := [part for part in forms[0].apart.split() if self._weights.leave_out(part)]:
+            self.notes.append(f"its {apart[0]} is not analysed")
         self._form = next((form for form in forms if self._first(form.stacks[0], 0)), forms[0])
         section = config.get(self._form.section)
         self._config = config

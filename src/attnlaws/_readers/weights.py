@@ -62,11 +62,13 @@ class Weights:
     def names(self) -> list[str]:
         return [name for index in self._layers for name in index]
 
-    def leave_out(self, part: str) -> None:
-        """Forget the tensors of one part of the model."""
+    def leave_out(self, part: str) -> bool:
+        """Forget the tensors of one part of the model, and tell whether there were any."""
+        count = len(self.names())
         for index in self._layers:
             for name in [name for name in index if part in name.split(".")]:
                 del index[name]
+        return len(self.names()) < count
 
     def rename(self, ending: str, new: str) -> None:
         """Give the LoRA factors of one module to another."""

@@ -73,14 +73,17 @@ def fit_curve(
 
     profile = Profile(family, x, y)
     log_x, misses = np.log(x), np.log(y) - profile.log_fit(np.log(x))
-    if runs is None and follow_each_other(log_x, misses):
+    named = runs is not None
+    if not named and follow_each_other(log_x, misses):
         runs = np.zeros(x.size, np.intp)
     if runs is not None:
         profile.inflation = float(inflation(log_x, misses, profile.jacobian(log_x), runs)[0])
         fit = fit.replace(widening=profile.inflation**0.5)
     (exponent, bend, least), (low, high) = profile.best, profile.interval
     scatter = math.sqrt(least / profile.freedom)
-    rejected = scatter > _HARMLESS_SCATTER and _lack_of_fit(profile) < 0.01
+    # Unless the user names runs, misses that follow each other may as well be the shape's fault.
+    allowance = profile.inflation if named else 1.0
+    rejected = scatter > _HARMLESS_SCATTER and _lack_of_fit(profile, allowance) < 0.01
     fit = fit.replace(scatter=scatter, rejected=rejected)
     if rejected and scatter > _GROSS_SCATTER:
         return fit.replace(
@@ -115,7 +118,7 @@ def fit_curve(
     )
 
 
-def _lack_of_fit(profile: Profile) -> float:
+def _lack_of_fit(profile: Profile, inflation: float) -> float:
     """Return the p-value of the shape against two straight lines joined by a step of any width."""
     roots = profile.counts**0.5
     log_x, log_y, distinct = profile.log_x, profile.log_y * roots, np.unique(profile.log_x)
@@ -132,7 +135,7 @@ def _lack_of_fit(profile: Profile) -> float:
     extra, freedom, least = 5 - profile.shape.parameters, profile.points - 5, least + profile.within
     ratio = max(profile.best[2] - least, 0) / extra / max(least / freedom, 1e-30)
     return (
-        float(fdtrc(extra, freedom, ratio / profile.inflation)) * middles.size
+        float(fdtrc(extra, freedom, ratio / inflation)) * middles.size
     )  # The step's place was searched for.
 
 

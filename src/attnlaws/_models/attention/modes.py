@@ -78,5 +78,7 @@ def _choose(target: Target, dim: int, choice: Choice) -> StrongModes:
         held = share if full else held + share
     if choice == "auto" and held < _LAST_GROUP:
         count = groups.index(groups[-1])
-    neglected = max(concentration - float(np.sum(shares[:count] ** 2)), 0)
+    neglected = max(concentration - float(np.sum(shares[:count] ** 2)), 0) * bool(
+        values[count:].any()
+    )
     return StrongModes(values[:count].copy(), np.array(groups[:count], np.intp), neglected)

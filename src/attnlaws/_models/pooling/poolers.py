@@ -19,6 +19,8 @@ _LARGEST_GRAM = 12_000
 _CHUNK_VALUES = 2**22
 #: Up to this relative variance of the attention weights, the spectrum moves by a few per cent.
 _STEADY = 0.1
+#: Up to this score between two tokens with the signal, the outlier moves by a few per cent.
+_BLIND = 0.05
 _TOO_SHORT = "harmonic weights and the strict mask need a length of at least 2"
 
 
@@ -33,7 +35,9 @@ class _Fixed:
         """Return each sequence's weights, with shape (samples, T)."""
         return np.broadcast_to(self.limit(positions, tokens.shape[1]), tokens.shape)
 
-    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
+    def caveats(
+        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+    ) -> list[str]:
         """Say why the limit may not be what the pooling's name promises."""
         return []
 
@@ -55,7 +59,9 @@ class NamedWeights(_Fixed):
     def limit(self, positions: Positions, length: int) -> Real:
         return _named(self.name, positions, length).copy()
 
-    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
+    def caveats(
+        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+    ) -> list[str]:
         searched = self.name == "optimal_nonnegative" and length > LONGEST_EXACT
         if searched and positions.matrix(length).min() < 0:
             return ["these non-negative weights are the best found, not proved optimal"]
@@ -144,16 +150,24 @@ class CausalAttention(Settings):
                 weights[:seen, first : first + size] += scores / scores.sum(axis=0)
         return weights.T / (length - strict)
 
-    def caveats(self, positions: Positions, length: int, dim: int, vocabulary: int) -> list[str]:
+    def caveats(
+        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+    ) -> list[str]:
         # A score has the variance τ²/d, and a repeated token takes up to e^τ shares of its row.
         scatter = self.scale**2 / dim
         repeats = min(math.expm1(abs(self.scale)), length / 2) / vocabulary
+        drawn = abs(self.scale) * signal / dim
+        reasons = [
+            f"tokens with the signal attend to each other (τ‖μ‖²/d = {drawn:.2g}), which the theory's "
+            "limit of the weights leaves out, so the real outlier can be far higher"
+        ] * (drawn > _BLIND)
         if scatter + repeats <= _STEADY:
-            return []
+            return reasons
         return [
+            *reasons,
             f"at scale {self.scale:g} each sequence has weights of its own (τ²/d = {scatter:.2g}, and "
             f"repeated tokens take {repeats:.1%} of a row), but the theory uses their limit, "
-            "so the real spectrum is wider"
+            "so the real spectrum is wider",
         ]
 
     def cost(self, dim: int, vocabulary: int, length: int, tokens: int) -> tuple[float, float]:

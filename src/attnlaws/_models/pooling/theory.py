@@ -128,7 +128,8 @@ def _caveat(spikes: Spikes) -> Caveat:
     used = 1 - math.exp(-np.count_nonzero(w) * problem.samples / problem.vocabulary)
     if 1 - used / law.first > law.atom + 0.01:
         reasons.append(f"only {used:.0%} of the tokens occur, which lowers the rank of S")
-    return Caveat.because(reasons + problem.pooler.caveats(problem.positions, w.size, *sizes[:2]))
+    reasons += problem.pooler.caveats(problem.positions, w.size, *sizes[:2], problem.signal)
+    return Caveat.because(reasons)
 
 
 def _classification_error(spikes: Spikes, agreement: Real) -> float:

@@ -18,7 +18,9 @@ _LEAST_SAMPLES, _LEAST_COLUMNS, _LEAST_TOKENS_PER_DIM = 100, 4, 20
 _ROUNDING, _CONCENTRATION = 0.02, 0.15
 
 
-def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None) -> Caveat:
+def caveat(
+    problem: AttentionProblem, solution: Solution, replicon: float | None, competing: bool
+) -> Caveat:
     """Return all reasons that apply."""
     dim, reasons = problem.dim, []
     if dim < LEAST_DIM:
@@ -35,7 +37,13 @@ def caveat(problem: AttentionProblem, solution: Solution, replicon: float | None
             f"training rounds width_ratio {ratio:g} to {width} of {dim} columns, "
             f"which is width_ratio {width / dim:.4g}"
         )
-    if width < _LEAST_COLUMNS and solution.estimate.learned.rank >= ratio * (1 - 1e-9):
+    limited = solution.estimate.learned.rank >= ratio * (1 - 1e-9)
+    if competing and limited and ratio < 1:
+        reasons.append(
+            "a narrow student near its interpolation threshold has many minima, and training can "
+            "end with far smaller errors than these"
+        )
+    if width < _LEAST_COLUMNS and limited:
         reasons.append(
             f"the student is limited to {width} column{'s' * (width != 1)}, not to a share of d"
         )

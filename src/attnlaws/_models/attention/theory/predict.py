@@ -56,7 +56,7 @@ def observe(
         spectrum=predicted,
         recovered_modes=recovered and recovered * problem.dim,
         point=point,
-        caveat=caveat(problem, solution, point.replicon),
+        caveat=caveat(problem, solution, point.replicon, point.competing_minima),
         weight_decay_used=decay(problem),
         interpolation_threshold=thresholds.interpolation(problem),
         recovery_threshold=thresholds.known_recovery(problem),
