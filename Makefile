@@ -7,8 +7,7 @@ TORCH_INDEX ?=
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PIP := .venv/bin/python -m pip install --quiet --constraint envs/constraints.txt
-# Three workers fill two cores, as some tests wait for a cluster or a server.
-PYTEST := .venv/bin/pytest --numprocesses 3 --dist worksteal
+PYTEST := .venv/bin/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: run test test-all lint bench ui pins
 

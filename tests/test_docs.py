@@ -15,6 +15,7 @@ from attnlaws._config.schema import Config, Fit, Study
 from attnlaws._models.attention.methods import Training
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+SLOW = ("embeddings", "first-study")
 
 
 def blocks(page):
@@ -23,7 +24,7 @@ def blocks(page):
 
 
 def example(page):
-    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "embeddings"))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem in SLOW))
 
 
 @pytest.mark.parametrize("page", [example(page) for page in PAGES if blocks(page)])

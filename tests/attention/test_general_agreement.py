@@ -49,7 +49,10 @@ def assert_only_its_own(trained, own, neighbour):
     assert max(miss(trained, neighbour, name) for name in NAMES) > 1
 
 
-@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize(
+    "part",
+    [pytest.param(p, marks=[pytest.mark.slow] * (p in ("long", "optimal width"))) for p in PARTS],
+)
 def test_part(part):
     problem, change = PARTS[part]
     assert_only_its_own(runs(problem), predict(problem), predict(problem.replace(**change)))

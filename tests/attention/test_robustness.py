@@ -14,10 +14,11 @@ MARKED = ("competing minima", "not converged, competing minima")
 @pytest.mark.parametrize(
     ("draw", "choice", "count"),
     [
-        pytest.param(random_problem, 0, 40, marks=pytest.mark.slow),
+        (random_problem, 0, 40),
         (random_strong_problem, "auto", 12),
     ],
 )
+@pytest.mark.slow
 def test_random_settings_converge(draw, choice, count):
     found = Counter(outcome(draw(seed), choice) for seed in range(count))
     assert set(found) <= {"converged", "converged to S = 0", *MARKED}

@@ -68,13 +68,16 @@ def test_fit_says_when_its_law_and_the_forecast_disagree():
     assert "forecast" not in fit_scaling(X, X**-0.3)
 
 
+@pytest.mark.slow
 def test_intervals_allow_for_errors_that_a_run_shares():
     """With 100 repeats, two standard errors are 6 points. The benchmark has more of both."""
     design = DESIGNS["3 runs of 30, memory 0.9"]
     assert coverage(design, 100) >= 0.85 > coverage(design, 100, named=False)
 
 
-@pytest.mark.parametrize("shape", ["power_law", "two_variable"])
+@pytest.mark.parametrize(
+    "shape", ["power_law", pytest.param("two_variable", marks=pytest.mark.slow)]
+)
 def test_an_interval_widens_only_as_far_as_errors_are_shared(shape):
     sizes, runs = np.geomspace(1e7, 1e10, 7).repeat(8), np.repeat([*"abcdefg"], 8)
     x = np.transpose([sizes, sizes * np.tile(np.geomspace(2, 500, 8), 7)])

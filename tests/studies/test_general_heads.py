@@ -101,6 +101,7 @@ studies:
 """
 
 
+@pytest.mark.slow
 def test_one_study_holds_them_all(tmp_path):
     store = compute(MIXED, tmp_path)
     summary = load(store.summary("mixed"))

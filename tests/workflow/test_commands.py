@@ -48,6 +48,7 @@ def test_clean_lists_and_deletes_only_with_its_flag(finished):
 
 
 @pytest.mark.parametrize("config_is_gone", [False, True])
+@pytest.mark.slow
 def test_clean_spares_the_studies_of_other_configs(finished, config_is_gone):
     other = finished.folder / "other.yaml"
     other.write_text(SMALL.replace("small:", "other:"))
@@ -61,6 +62,7 @@ def test_clean_spares_the_studies_of_other_configs(finished, config_is_gone):
     assert [path.name for path in (finished.results / "studies").iterdir()] == ["other"]
 
 
+@pytest.mark.slow
 def test_clean_spares_a_config_whose_study_name_another_has_taken(finished):
     finished.run("./results/studies/small/summary.nc")
     (finished.results / "studies/NOTES.md").write_text("Mine.")

@@ -135,9 +135,8 @@ def test_ctrl_c_ends_in_plain_words(moment, tmp_path):
     assert not re.search("Traceback|Error|Exception|KeyboardInterrupt", output), output
 
 
-@pytest.mark.parametrize(
-    "moment", [".*.tmp-journal", pytest.param("mlartifacts/*/*", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("moment", [".*.tmp-journal", "mlartifacts/*/*"])
+@pytest.mark.slow
 def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
     moment, tmp_path, reference
 ):
@@ -149,6 +148,7 @@ def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
     assert kept.items() <= project.stored().items()
 
 
+@pytest.mark.slow
 def test_a_second_run_is_told_and_generated_data_do_not_pile_up(tmp_path, reference):
     project, most = Project(tmp_path, SMALL + "batch_seconds: 0.2\n"), 0
     with project.start("run", "--cores", 2) as process:

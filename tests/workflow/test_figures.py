@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import yaml
 from project import Project
 from shrunk import one_study_per_figure
@@ -10,6 +11,7 @@ from attnlaws._config.figures import FIGURE_KINDS
 from attnlaws._report.figures import ANALYSIS_FIGURES, FIGURES
 
 
+@pytest.mark.slow
 def test_every_figure_appears_in_a_self_contained_report(tmp_path):
     assert {name: list(kinds) for name, kinds in FIGURE_KINDS.items()} == {
         name: list(drawings) for name, drawings in (FIGURES | ANALYSIS_FIGURES).items()

@@ -68,6 +68,7 @@ def times_imported(project, *arguments):
     return Counter(name for name in re.findall(r"\| +(\w+)\n", output) if name in HEAVY)
 
 
+@pytest.mark.slow
 def test_a_run_imports_each_library_once_and_only_if_it_needs_it(finished):
     rebatched = SMALL.replace("[learning_curve]", "[learning_curve, errors]") + "batch_seconds: 0.5"
     finished.configure(rebatched)

@@ -40,7 +40,12 @@ def mislead_timestamps(project):
 
 
 @pytest.mark.parametrize(
-    "mishap", [pytest.param(None, marks=pytest.mark.slow), lose_metadata, mislead_timestamps]
+    "mishap",
+    [
+        pytest.param(None, marks=pytest.mark.slow),
+        lose_metadata,
+        pytest.param(mislead_timestamps, marks=pytest.mark.slow),
+    ],
 )
 def test_an_output_asked_for_by_name_is_current(tmp_path, mishap):
     project, figure = (

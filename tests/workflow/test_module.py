@@ -83,6 +83,7 @@ use rule train from lab as own_train
 CURVE = "  c: {model: curve, problem: {path: loss.csv, x: x, y: y, shape: plain}}\n"
 
 
+@pytest.mark.slow
 def test_a_study_follows_a_file_that_a_rule_makes(tmp_path):
     for exponent in (0.5, 0.9):
         project = host(tmp_path, OVERRIDING, f"p: {exponent}\nstudies:\n{CURVE}")

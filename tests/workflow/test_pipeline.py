@@ -67,6 +67,7 @@ def test_a_copy_computes_nothing_and_a_second_run_does_nothing(finished):
     assert everything() == before
 
 
+@pytest.mark.slow
 def test_one_more_value_computes_only_its_runs_and_going_back_computes_none(finished):
     before = finished.stored()
     finished.configure(SMALL.replace("0.5, 1]", "0.5, 0.7, 1]"))
@@ -107,6 +108,7 @@ def test_configfile_does_not_inherit_the_default_studies(tmp_path):
     assert "Simulation runs: 6 new" in Project(tmp_path, None).run("--dry-run", "other.yaml")
 
 
+@pytest.mark.slow
 def test_the_results_of_two_machines_merge_by_copying(reference, tmp_path):
     merged = Project(tmp_path, SMALL.replace("0.2, 0.5, 1", "0.2, 2"))
     merged.run("results/studies/small/summary.csv")

@@ -52,6 +52,7 @@ def active_runs(host):
     )
 
 
+@pytest.mark.slow
 def test_two_folders_share_a_server(finished, reference, tmp_path):
     config = SMALL + "experiment_prefix: team/\n"
     first = client(reference, tmp_path / "first", config)

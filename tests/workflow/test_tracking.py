@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import chdir, closing
 from pathlib import Path
 
+import pytest
 from project import SMALL, SMALL_RESULTS, Project
 
 from attnlaws._store.layout import Store
@@ -58,6 +59,7 @@ def test_notes_survive_a_recomputation_and_a_rebuild(finished):
     assert (finished.results / "mlflow.db.damaged").exists()
 
 
+@pytest.mark.slow
 def test_notes_survive_a_rebuild_with_a_renamed_experiment_or_a_changed_study(finished):
     for change in ("UPDATE experiments SET name = 'mine' WHERE name = 'small'", ""):
         with closing(sqlite3.connect(finished.results / "mlflow.db")) as database, database:

@@ -51,6 +51,7 @@ def run_ids(address, experiment="1"):
     }
 
 
+@pytest.mark.slow
 def test_artifacts_open_after_a_move_and_new_runs_arrive_live(finished, address, tmp_path):
     runs = run_ids(address)
     download = tmp_path / "download.nc"
