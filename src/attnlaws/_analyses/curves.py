@@ -11,12 +11,11 @@ from attnlaws._core.arrays import Real
 from attnlaws._core.results import Quantity, Reading, Result
 from attnlaws._scaling.dependence import Labels
 from attnlaws._scaling.fit import (
-    RISES,
     band_positions,
     compare_shapes,
     fit_curve,
-    hopeless,
     positive_values,
+    trend,
 )
 from attnlaws._scaling.forecast import LEAST_POINTS, forecast
 from attnlaws._scaling.results import Band, CurveFit, Fit, Forecast, ShapeComparison, SurfaceFit
@@ -24,6 +23,7 @@ from attnlaws._scaling.shapes import SHAPES
 from attnlaws._scaling.surface import fit_surface
 
 _FORECAST_POINTS = 24
+_FOR_REPEATS = "for seeds, name them with --runs; --by fits each apart"
 
 
 class _Analysis(Result):
@@ -119,13 +119,13 @@ def fit_arrays(
         shape == "rising",
     )
     if best:
-        rising = rising or (count == 1 and hopeless(x, y, SHAPES[shape]) == RISES)
+        rising = rising or (count == 1 and trend(x, y) > 0)
         rows = repeats.best_rows(x, y, rising)
         note = f"{y.size - rows.size} rows left out because a better one has their x" * (
             rows.size < y.size
         )
     else:
-        note = repeats.spread_note(x, y, others or {}) if runs is None else ""
+        note = repeats.spread_note(x, y, others or {}, _FOR_REPEATS) if runs is None else ""
     if others is not None:  # The order of a file's rows must not matter.
         rows = rows[np.lexsort(np.column_stack([x, y])[rows].T[::-1])]
     x, y, labels = x[rows], y[rows], None if labels is None else _labels(labels[rows], rows.size)

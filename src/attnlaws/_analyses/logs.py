@@ -69,7 +69,7 @@ def _allocate_group(found: Columns, rows: np.ndarray, best: bool) -> tuple[Table
         note = f"{gone} rows left out because a better one has their size and compute" * bool(gone)
     else:
         others = {name: labels[rows] for name, labels in found.others.items()}
-        note = repeats.spread_note(values[:, :2], values[:, 2], others).partition("; for seeds")[0]
+        note = repeats.spread_note(values[:, :2], values[:, 2], others)
     return allocate_arrays(*values[np.lexsort(values.T[::-1])].T).table(), [note] * bool(note)
 
 

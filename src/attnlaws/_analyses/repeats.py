@@ -13,10 +13,7 @@ Labels = NDArray[np.intp]
 _TUNED = re.compile(
     r"(?<![a-z])lr(?![a-z])|learning.?rate|weight.?decay|batch.?size", re.IGNORECASE
 )
-_ADVICE = (
-    "For a sweep, --best keeps the best y at each x; for seeds, name them with --runs; "
-    "--by fits each apart"
-)
+_ADVICE = "For a sweep, --best keeps the best y at each x"
 
 
 def copies(values: Real) -> Mask:
@@ -68,9 +65,9 @@ def _by_parabolas(misses: Real, places: Labels, labels: Labels) -> tuple[float, 
     return explained, freedom
 
 
-def spread_note(x: Real, y: Real, others: Mapping[str, Labels]) -> str:
+def spread_note(x: Real, y: Real, others: Mapping[str, Labels], *remedies: str) -> str:
     """Say so if the points at one x differ in step with another column, or with their order."""
-    places = _places(x)
+    places, advice = _places(x), "; ".join([_ADVICE, *remedies])
     if (count := places.max(initial=0) + 1) < 3 or places.size < count + 3:
         return ""
     misses = np.log(y) - (np.bincount(places, np.log(y)) / np.bincount(places))[places]
@@ -85,7 +82,7 @@ def spread_note(x: Real, y: Real, others: Mapping[str, Labels]) -> str:
             )
             testable = min(used, freedom) > 0 and explained > 1e-12 * places.size
             if testable and fdtrc(used, freedom, explained * freedom / (used * left)) < 1e-3:
-                return f"x repeats with a systematic spread, which follows {cause}. {_ADVICE}"
+                return f"x repeats with a systematic spread, which follows {cause}. {advice}"
     # Too few rows for a test can still be a sweep.
     swept = next(filter(_TUNED.search, causes), "")
-    return swept and f"x repeats at several values of {swept}. {_ADVICE}"
+    return swept and f"x repeats at several values of {swept}. {advice}"

@@ -65,9 +65,7 @@ def _fill_in(options: Namespace, whole_machine: bool) -> None:
 
 def _need_current(work: Workload, targets: list[str] | None) -> None:
     """Snakemake would put any figure that exists into its report."""
-    folders = {folder for target in targets or () for folder in Path(target).parents}
-    names = [name for name in work.plan.studies if work.store.study(name) in folders]
-    for name in names or work.plan.studies:
+    for name in work.studies_asked(targets or ()):
         if not all(map(work.is_current, work.view_receipts(name))):
             raise ValueError(f"the figures of {name} are out of date; run without --report first")
 

@@ -67,7 +67,7 @@ def open_model(location: Location, given: Mapping[str, Any]) -> Model:
     own = {key: value for key, value in given.items() if not key.endswith("_config")}
     _check_adapter(location.name, lora := (lora or {}) | own)
     notes = ["the adapter was added to the model in its own folder"] * bool(adapter and base)
-    for key in other_copies(location.file) if location.file else ():
+    for key in other_copies(location.file, state) if location.file else ():
         notes.append(f"the weights under {key!r} were not read")
     if adapter and not base:
         under = _base_of(location, lora)

@@ -102,9 +102,8 @@ def _has_weights(tensors: dict[str, Any]) -> bool:
     return any(name.endswith(".weight") for name in tensors)
 
 
-def _parts(path: Path) -> tuple[dict[str, Any], list[str]]:
+def _parts(path: Path, content: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Return the model's tensors with any LoRA factors beside them, and the keys of other copies."""
-    content = training_state(path)
     model = _tensors(_unwrapped(content))
     beside = {
         str(key): tensors
@@ -129,12 +128,12 @@ def _parts(path: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def _state_dict(path: Path) -> dict[str, Any]:
-    return _parts(path)[0]
+    return _parts(path, training_state(path))[0]
 
 
-def other_copies(path: Path) -> list[str]:
+def other_copies(path: Path, state: dict[str, Any]) -> list[str]:
     """Return the keys of weights that are not read, such as a moving average."""
-    return _parts(path)[1]
+    return _parts(path, state)[1]
 
 
 def _content(path: Path) -> Any:

@@ -19,6 +19,7 @@ from attnlaws._report.style import (
     fitting_scale,
     legend,
     log_axis,
+    mark_doubts,
     panels,
     words,
 )
@@ -39,13 +40,16 @@ def _missing(result: xr.Dataset, role: str, name: str) -> NothingToDrawError:
     return NothingToDrawError(f"the result has no {name!r} for {role}; {advice}")
 
 
+def _prefix(name: str) -> str:
+    return next((p for p in ("theory_", "curve_") if name.startswith(p)), "")
+
+
 def _usable(result: xr.Dataset, name: str) -> xr.DataArray:
     """Leave out what did not converge, where the result has several points to tell that of."""
     values = result[name]
     if values.dtype.kind not in "biuf" or name in result.dims:
         return values
-    prefix = next((p for p in ("theory_", "curve_") if name.startswith(p)), "")
-    if (status := result.get(f"{prefix}status")) is not None:
+    if (status := result.get(f"{_prefix(name)}status")) is not None:
         good = status.isin(USABLE)
     elif "converged" in result and result["converged"].ndim:
         good = result["converged"]
@@ -82,7 +86,7 @@ def _sources(result: xr.Dataset, x: str, y: str) -> list[tuple[xr.DataArray, xr.
 
 def _doubted(result: xr.Dataset, y: xr.DataArray) -> xr.DataArray | None:
     """Return a prediction where it is marked as inexact, and NaN elsewhere."""
-    prefix = next((p for p in ("theory_", "curve_") if str(y.name).startswith(p)), "")
+    prefix = _prefix(str(y.name))
     if f"{prefix}inexact" not in result or (not prefix and {"status", "steps"} & set(result)):
         return None
     flag = (result[f"{prefix}inexact"] == 1) | (result.get(f"{prefix}competing_minima", 0) == 1)
@@ -116,15 +120,13 @@ def _combinations(
 
 def _draw(
     axes: Axes, x: xr.DataArray, y: xr.DataArray, along: str, marker: str, **style: Any
-) -> None:
+) -> np.ndarray:
+    """Draw one curve, and return where its points lie on the x axis."""
     x = x.mean("repeat") if "repeat" in x.dims and along != "repeat" else x
     text = x.dtype.kind in "OU"
     places = np.arange(x.size) if text else x.values.astype(float)
     if "repeat" in y.dims and along != "repeat":
         axes.errorbar(places, *mean_and_error(y), fmt=marker, elinewidth=0.9, **style)
-    elif marker == "x":
-        step = 1 + x.size // 10 if y.notnull().all() else 1
-        axes.plot(places[::step], y[::step], "x", markeredgewidth=0.7, **style)
     elif text or x.size == 1:
         axes.plot(places, y, "_", markersize=18, **style)
     else:
@@ -138,6 +140,7 @@ def _draw(
             places, x.values, rotation=30 * crowded, ha="right" if crowded else "center"
         )
         axes.set(xlim=(-0.5, x.size - 0.5), gid=CATEGORIES)
+    return places
 
 
 def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | None) -> Figure:
@@ -168,6 +171,7 @@ def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | Non
         return ", ".join(setting(dim, result[dim].values.tolist()[i]) for dim, i in index.items())
 
     for axes, (name, along, sources, part, curves) in zip(grid, cells, strict=True):
+        doubts = [_doubted(result, ys) for _, ys in sources]
         for i, curve in enumerate(curves):
             for j, pair in enumerate(sources):
                 xs, ys = (each.isel(part | curve, missing_dims="ignore") for each in pair)
@@ -175,10 +179,10 @@ def chosen(result: xr.Dataset, x: str, y: Sequence[str], by: Sequence[str] | Non
                     "color": colour(i, len(curves)),
                     "label": label(curve) if curve and not j else None,
                 }
-                _draw(axes, xs, ys, along, MARKERS[i % len(MARKERS)], **style)
-                if (doubted := _doubted(result, pair[1])) is not None:
-                    doubted = doubted.isel(part | curve, missing_dims="ignore")
-                    _draw(axes, xs, doubted, along, "x", color=GREY, label="theory inexact")
+                places = _draw(axes, xs, ys, along, MARKERS[i % len(MARKERS)], **style)
+                if (doubted := doubts[j]) is not None:
+                    shown = doubted.isel(part | curve, missing_dims="ignore").values
+                    mark_doubts(axes, places, shown, np.isfinite(shown), "theory inexact")
         axes.set(xlabel=words(x), ylabel=words(name), title=label(part))
         fitting_scale(axes, sources[-1][0].values)
         shown = np.concatenate([ys.values.ravel() for _, ys in sources])

@@ -14,6 +14,7 @@ from attnlaws._report.style import (
     fitting_scale,
     legend,
     log_axis,
+    mark_doubts,
     panels,
     words,
 )
@@ -29,11 +30,8 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
     )
     exact = name.startswith("population_")  # The caveats concern only the sample covariance.
     for flag, label in (("competing_minima", "competing minima"), ("inexact", "theory inexact")):
-        if exact or flag not in series.model.prediction.quantities():
-            continue
-        if (marked := series.theory(flag)[1] == 1).any():
-            marked &= np.arange(x.size) % (1 + x.size // 10 if marked.all() else 1) == 0
-            axes.plot(x[marked], y[marked], "x", color=GREY, markeredgewidth=0.7, label=label)
+        if not exact and flag in series.model.prediction.quantities():
+            mark_doubts(axes, x, y, series.theory(flag)[1] == 1, label)
     if (runs := series.runs(name)) is not None:
         axes.errorbar(
             series.x, *mean_and_error(runs), fmt=series.marker, color=series.colour, elinewidth=0.9

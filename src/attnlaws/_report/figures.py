@@ -24,7 +24,7 @@ from attnlaws._report import (
 from attnlaws._report.chosen import chosen
 from attnlaws._report.lettering import letter
 from attnlaws._report.style import GREY, STYLE, panels, save
-from attnlaws._report.view import NothingToDrawError, View, off_theory
+from attnlaws._report.view import NothingToDrawError, View
 
 FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
     "attention": {
@@ -68,8 +68,7 @@ def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
     if "theory_converged" not in view.summary:
         raise NothingToDrawError("the theory failed at every point")
     figure = draw(view)
-    notes = view.thinned, "" if draw is snapshots.snapshots else off_theory(view.summary)
-    if any(notes):
+    if any(notes := (view.thinned, view.off_theory)):
         figure.suptitle("\n".join(filter(None, notes)), fontsize="small", color=GREY)
     return figure
 

@@ -43,6 +43,7 @@ def snapshots(view: View) -> Figure:
     if not points:
         raise NothingToDrawError("no run has snapshots")
     figure, (errors, *grid) = panels(1 + len(points[:5]), 2 if len(points) == 3 else 3)
+    view.off_theory = ""
     # AdamW does not tend to the minimiser.
     solved = [p.label for p in points if view.settings_at(p)["training"]["solver"] != "adamw"]
     for point in points:

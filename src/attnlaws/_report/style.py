@@ -121,6 +121,13 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def mark_doubts(axes: Axes, x: np.ndarray, y: np.ndarray, marked: np.ndarray, label: str) -> None:
+    """Put crosses on a curve's marked points, or on about ten if all are marked."""
+    if marked.any():
+        shown = np.flatnonzero(marked)[:: 1 + x.size // 10 if marked.all() else 1]
+        axes.plot(x[shown], y[shown], "x", color=GREY, markeredgewidth=0.7, label=label)
+
+
 def log_axis(axes: Axes, which: str) -> None:
     """Make an axis logarithmic, with plain numbers on it. Call this after plotting."""
     axis = axes.xaxis if which == "x" else axes.yaxis

@@ -90,6 +90,8 @@ class View:
         self.model = MODELS[self.settings["model"]]
         self.x_axis: str = self.settings["x"]
         self.axes: list[str] = self.settings["axes"]
+        #: What the figure must say of runs that miss the theory, unless it shows that itself.
+        self.off_theory = off_theory(summary)
         #: What the figure must say if `series` has left some out.
         self.thinned = ""
 

@@ -19,7 +19,6 @@ WIDEST_INTERVAL = 3.0
 # A rejected one that misses by more than the second has no exponent worth stating.
 _HARMLESS_SCATTER, _GROSS_SCATTER = 0.01, 0.05
 BAND_POINTS = 60
-RISES = "the curve rises; try --shape rising"
 
 
 def positive_values(values: Any, name: str) -> Real:
@@ -38,20 +37,27 @@ def positive_values(values: Any, name: str) -> Real:
     return array
 
 
+def trend(x: Real, y: Real) -> float:
+    """Return the slope on logarithmic axes, or 0 if the scatter could explain it."""
+    if np.unique(x).size < 3:
+        return 0.0
+    log_x, log_y = np.log(x) - np.log(x).mean(), np.log(y) - np.log(y).mean()
+    slope = float(log_x @ log_y / (log_x @ log_x))
+    error = math.sqrt(np.sum((log_y - slope * log_x) ** 2) / (x.size - 2) / (log_x @ log_x))
+    return slope if abs(slope) > stdtrit(x.size - 2, 0.975) * error + 1e-12 else 0.0
+
+
 def hopeless(x: Real, y: Real, shape: Shape) -> str:
     """Return why no fit of this shape can give an exponent, or nothing."""
     if (distinct := np.unique(x).size) <= shape.parameters:
         return f"too few points: {distinct} distinct x for {shape.parameters} parameters"
     if x.max() < LEAST_RANGE * x.min():
         return f"narrow range: x spans a factor {x.max() / x.min():.3g}, under {LEAST_RANGE:g}"
-    log_x, log_y = np.log(x) - np.log(x).mean(), np.log(y) - np.log(y).mean()
-    slope = log_x @ log_y / (log_x @ log_x)
-    error = math.sqrt(np.sum((log_y - slope * log_x) ** 2) / (x.size - 2) / (log_x @ log_x))
-    if abs(slope) <= stdtrit(x.size - 2, 0.975) * error + 1e-12:
+    if not (slope := trend(x, y)):
         return "the curve is flat within its scatter"
     if shape.rises:
         return "the curve falls; use another shape than rising" if slope < 0 else ""
-    return RISES if slope > 0 else ""
+    return "the curve rises; try --shape rising" if slope > 0 else ""
 
 
 def fit_curve(

@@ -50,15 +50,14 @@ def _cores(workflow: Any) -> int:
 def forecast(workflow: Any, work: Workload) -> str:
     """Say what is about to be done, for the studies whose files are asked for, or else for all."""
     settings, studies = workflow.dag_settings, list(work.plan.studies)
-    asked = [Path(target) for target in settings.targets]
-    named = [s for s in studies if any(work.store.study(s) in path.parents for path in asked)]
+    asked = work.studies_asked(settings.targets)
     if settings.forceall or settings.forcerun or settings.forcetargets:
         return "Forced jobs compute their results again, also those that are stored."
     if all(map(work.is_current, work.expected)):
         return "Everything is up to date.\n" + progress.closing_words(work, studies, True)
-    inputs = (path for name in named or studies for path in work.plan.studies[name].inputs())
+    inputs = (path for name in asked for path in work.plan.studies[name].inputs())
     absent = [f"\nWarning: there is no file {path}" for path in inputs if not path.exists()]
-    return progress.forecast(work, named or studies, _cores(workflow)) + "".join(absent)
+    return progress.forecast(work, asked, _cores(workflow)) + "".join(absent)
 
 
 def _source(workflow: Any) -> str:

@@ -4,6 +4,7 @@ The graph is the same whatever is stored, and Snakemake decides what to run. Thi
 that Snakemake cannot make: that of each output's content against its receipt.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -37,6 +38,12 @@ class Workload:
             files.write_json(self.store.plan(name), [run.settings() for run in batch.runs])
         for name, identity in self.identities.items():
             files.write_json(self.store.plan(identity), self.plan.instructions(name))
+
+    def studies_asked(self, targets: Iterable[str]) -> list[str]:
+        """Return the studies whose files are among Snakemake's targets, or else all."""
+        folders = {folder for target in targets for folder in Path(target).parents}
+        studies = list(self.plan.studies)
+        return [name for name in studies if self.store.study(name) in folders] or studies
 
     def batch_receipts(self, batch: Batch) -> list[Path]:
         return [self.store.batch_receipt(batch.name, stage) for stage in _STAGES[batch.kind]]

@@ -15,7 +15,6 @@ from attnlaws._core.stacking import Stack, aligned
 from attnlaws._readers.results import Stored
 from attnlaws._readers.tensors import forget_files
 
-_STEP = "step of training"
 _NORM = {
     False: "raw weights; no bias, no 1/√(head size), no norm folded in",
     True: "no bias, no 1/√(head size), the preceding norm folded in",
@@ -54,13 +53,12 @@ def _all_sources(s: CheckpointSettings) -> Iterator[Source]:
         yield from sources(name, s, revision, s.subfolder)
 
 
-def _series(found: list[tuple[str, int | None, Table]]) -> Table:
+def _series(found: list[tuple[str, int | None, Table]], told: bool) -> Table:
     names, steps, tables = zip(*found, strict=True)
     stack = Stack({"checkpoint": len(found)})
     for table in tables:
         stack.add(table)
-    told = None not in steps and len(set(steps)) == len(steps)
-    meaning = _STEP if told else "place in the series, as the steps are not known"
+    meaning = "step of training" if told else "place in the series, as the steps are not known"
     return stack.table() | {
         "checkpoint": Variable(("checkpoint",), np.array(names), "each checkpoint's source"),
         "checkpoint_step": Variable(
@@ -92,11 +90,11 @@ def analyse(s: CheckpointSettings) -> Stored:
             ("layer",), np.array(source.layers), "the layer's place in the model"
         )
     }
-    table = aligned(table | (_series(found) if listed else found[0][2]))
-    steps = table.get("checkpoint_step")
-    unit = "step" if steps and steps.meaning == _STEP else "place"
+    told = listed and len({step for _, step, _ in found} - {None}) == len(found)
+    table = aligned(table | (_series(found, told) if listed else found[0][2]))
+    unit = "step" if told else "place"
     notes = source.notes + ["the steps are not all known, so the order is as given"] * (
-        listed and unit == "place"
+        listed and not told
     )
     lines = reading(values_of(table), source.architecture, unit) + [f"Note: {n}." for n in notes]
     table["reading"] = Variable((), np.array("\n".join(lines)), "the result in plain words")

@@ -8,6 +8,7 @@ from attnlaws._core.settings import AnyCase, Count, Integer, Positive, Settings,
 from attnlaws._models.attention.modes import MOST_MODES, Choice
 
 _COUNT = TypeAdapter(Annotated[Integer, Field(ge=0, le=MOST_MODES)])
+_MINIMISERS = ("lbfgs", "amp")
 
 
 class Training(Settings):
@@ -27,7 +28,7 @@ class Training(Settings):
 
     @model_validator(mode="after")
     def _full_batch_solvers(self) -> Self:
-        if self.batch_size and self.solver in ("lbfgs", "amp"):
+        if self.batch_size and self.solver in _MINIMISERS:
             raise ValueError(f"{self.solver} takes no batch_size; use adam, adamw or sgd")
         return self
 
@@ -40,6 +41,11 @@ class Training(Settings):
     def budgeted(self) -> bool:
         """Whether a run that ends at `max_steps` has done what was asked."""
         return self.scheduled or self.snapshots > 0
+
+    @property
+    def needs_minimiser(self) -> bool:
+        """Whether the run means nothing unless the objective has one minimiser to find."""
+        return self.solver in _MINIMISERS or not self.budgeted
 
 
 class TheoryOptions(Settings):

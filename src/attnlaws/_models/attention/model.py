@@ -69,7 +69,7 @@ class Attention(Model):
     }
 
     def check(self, problem: AttentionProblem, training: Training) -> None:
-        check_trainable(problem, training.budgeted and training.solver not in ("lbfgs", "amp"))
+        check_trainable(problem, training.needs_minimiser)
         if training.solver == "amp" and not is_papers_head(problem):
             raise ValueError("the solver amp needs a tied, unmasked head on isotropic inputs")
 

@@ -235,10 +235,10 @@ def check_drawable(problem: AttentionProblem) -> None:
     problem.target.check_drawable(problem.dim)
 
 
-def check_trainable(problem: AttentionProblem, on_a_budget: bool) -> None:
+def check_trainable(problem: AttentionProblem, needs_minimiser: bool) -> None:
     """Refuse a problem that cannot be drawn, or has nothing for training to find."""
     check_drawable(problem)
-    if problem.weight_decay == 0 and not on_a_budget:
+    if problem.weight_decay == 0 and needs_minimiser:
         raise ValueError(
             "weight_decay 0 is the theory's limit λ → 0⁺, which training cannot select; "
             "train at a small positive weight_decay or on a budget of steps, or set repeats: 0"
