@@ -4,9 +4,7 @@ Neither SciPy's nor torch's version takes a preconditioner, and their line searc
 float32 no longer resolves the change in the objective.
 """
 
-from collections import deque
 from collections.abc import Iterator
-from itertools import count
 
 import torch
 from torch import Tensor
@@ -21,54 +19,81 @@ def _dot(x: Tensor, y: Tensor) -> float:
     return float(torch.dot(x.view(-1), y.view(-1)))
 
 
-def lbfgs(objective: Surface[Visited], variable: Tensor) -> Iterator[Visited]:
-    """Yield the best state so far after each evaluation of the objective."""
-    history: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_MEMORY)
+class Memory:
+    """The latest steps s and changes y of the gradient, as rows that are overwritten in turn.
+
+    With the inverse of the triangle R_ij = s_i·y_j (i no later than j), each loop of the usual
+    recursion is one product (Byrd, Nocedal and Schnabel 1994).
+    """
+
+    precondition: Map
+
+    def __init__(self, like: Tensor) -> None:
+        self._steps, self._changes = like.new_zeros((2, _MEMORY, like.numel()))
+        self._inverse = like.new_zeros((_MEMORY, _MEMORY))
+        self._curvatures = like.new_zeros(_MEMORY)
+        self._latest: tuple[Tensor, float] | None = None
+        self._added = self.directions = 0
+
+    def add(self, step: Tensor, change: Tensor) -> None:
+        if (curvature := _dot(step, change)) <= 0:
+            return
+        row, inverse = self._added % _MEMORY, self._inverse
+        self._steps[row], self._changes[row] = step.view(-1), change.view(-1)
+        inverse[row] = 0  # No other entry of the inverse depends on the oldest pair.
+        inverse[:, row] = inverse @ (self._steps @ change.view(-1)) / -curvature
+        inverse[row, row], self._curvatures[row] = 1 / curvature, curvature
+        self._latest, self._added = (change, curvature), self._added + 1
+
+    def forget(self) -> bool:
+        """Drop all pairs, and tell whether there were any."""
+        latest, self._latest = self._latest, None
+        self._inverse.zero_()
+        return latest is not None
+
+    def direction(self, gradient: Tensor) -> Tensor:
+        """Return the quasi-Newton step."""
+        self.directions += 1
+        if self._latest is None:
+            return self.precondition(gradient).neg_()
+        (change, curvature), flat = self._latest, gradient.view(-1)
+        weights = self._inverse @ (self._steps @ flat)
+        rest = torch.addmv(flat, self._changes.T, weights, alpha=-1).view_as(gradient)
+        gain = curvature / _dot(change, self.precondition(change))
+        move = self.precondition(rest).view(-1)
+        misses = torch.addmv(self._curvatures * weights, self._changes, move, alpha=-gain)
+        move.addmv_(self._steps.T, misses @ self._inverse, beta=-gain, alpha=-1)
+        return move.view_as(gradient)
+
+
+def lbfgs(
+    objective: Surface[Visited], variable: Tensor, memory: Memory | None = None
+) -> Iterator[Visited]:
+    """Yield the best state so far after each evaluation. `memory` may be from a similar objective."""
+    memory = memory or Memory(variable)
     state, gradient = objective(variable)
     yield state
-    for iteration in count():
-        if iteration < 6 or iteration % 4 == 0:  # Later on, the variable hardly changes.
-            precondition = objective.preconditioner(variable, state.scale)
-        direction = _direction(precondition, gradient, history)
-        descent, length = _dot(direction, gradient), 1.0
+    while True:
+        # Later on, the variable hardly changes.
+        if memory.directions < 6 or memory.directions % 4 == 0:
+            memory.precondition = objective.preconditioner(variable, state.scale)
+        step = memory.direction(gradient)
+        descent = _dot(step, gradient)
         for _ in range(20):
-            step = direction * length
             trial, trial_gradient = objective(moved := variable + step)
             # Near the end the objective drowns in rounding, but its slope does not.
             gain = trial.value - state.value
             if abs(gain) <= _ROUNDING * state.value:
-                gain = (length * descent + _dot(step, trial_gradient)) / 2
-            if gain <= 1e-4 * length * descent:
+                gain = (descent + _dot(step, trial_gradient)) / 2
+            if gain <= 1e-4 * descent:
                 break
             yield state
-            length *= min(max(length * descent / (2 * (length * descent - gain)), 0.1), 0.5)
+            shorter = min(max(descent / (2 * (descent - gain)), 0.1), 0.5)
+            step, descent = step * shorter, descent * shorter
         else:
-            if not history:
-                return
-            history.clear()
-            continue
-        change = trial_gradient - gradient
-        if (curvature := _dot(step, change)) > 0:
-            history.append((step, change, curvature))
+            if memory.forget():
+                continue
+            return
+        memory.add(step, trial_gradient - gradient)
         variable, state, gradient = moved, trial, trial_gradient
         yield state
-
-
-def _direction(
-    precondition: Map,
-    gradient: Tensor,
-    history: deque[tuple[Tensor, Tensor, float]],
-) -> Tensor:
-    """Return the two-loop recursion's direction."""
-    if not history:
-        return precondition(gradient).neg_()
-    direction, weights = -gradient, []
-    for step, change, curvature in reversed(history):
-        weights.append(_dot(step, direction) / curvature)
-        direction.add_(change, alpha=-weights[-1])
-    _, change, curvature = history[-1]
-    direction, scaled = precondition(direction), precondition(change)
-    direction *= curvature / _dot(change, scaled)
-    for (step, change, curvature), weight in zip(history, reversed(weights), strict=True):
-        direction.add_(step, alpha=weight - _dot(change, direction) / curvature)
-    return direction

@@ -5,8 +5,10 @@ S(x_b − x_T) are formed, and the gradient takes T − 1 more. For S = UUᵀ wi
 products Uᵀx are cheaper still.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import partial
+from typing import NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor
@@ -17,6 +19,8 @@ from attnlaws._models.attention.training.products import column_dots, product
 
 # A chunk stays in the cache, but is long enough to be worth a pass over the d × d gradient.
 _CPU_CHUNK_VALUES, _LEAST_CHUNK_TOKENS = 2**20, 2048
+#: Turns contrasts, which it may change, into the terms of the loss and half its gradient in them.
+Compare = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 class Chunk(NamedTuple):
@@ -25,6 +29,7 @@ class Chunk(NamedTuple):
     basis: Tensor  # (T, d, samples): x_b − x_T for b < T, then x_T
     labels: Tensor  # (T, T, samples)
     gram: Tensor | None  # (T, T, samples): XXᵀ/d, for the sequence-to-sequence task
+    compare: Compare
 
 
 class Evaluation(NamedTuple):
@@ -67,11 +72,17 @@ class SampleLoss:
             basis = x.view(self.length, self.dim, -1)
             for rows, columns in zip(x, basis, strict=True):
                 columns.copy_(self._buffer[: rows.numel()].view_as(rows).copy_(rows).T)
-            self.chunks.append(Chunk(basis, a.permute(1, 2, 0).contiguous(), gram))
-        self._compare = _compare_pairs if self.length == 2 else _compare
+            own = a.permute(1, 2, 0).contiguous()
+            self.chunks.append(Chunk(basis, own, gram, _comparison(own, gram)))
         # The coefficient of Tr S in each contrast.
         identity = torch.eye(self.length, dtype=tokens.dtype, device=device)
         self._trace_sign = (identity[:, :-1] - identity[:, -1:])[:, :, None]
+
+    def comparing(self, compares: Sequence[Compare]) -> Self:
+        """Return another loss of the same samples, given a comparison for each chunk."""
+        other, pairs = copy(self), zip(self.chunks, compares, strict=True)
+        other.chunks = [chunk._replace(compare=compare) for chunk, compare in pairs]
+        return other
 
     def contrasts(self, chunk: Chunk, matrix: Tensor) -> Tensor:
         """Return √d·(h_ab − h_aT) for b < T, with shape (T, T − 1, samples)."""
@@ -140,7 +151,7 @@ class SampleLoss:
         return self.in_matrix(summed(parts, self._buffer))
 
     def _score(self, chunk: Chunk, contrasts: Tensor) -> tuple[float, Tensor]:
-        losses, slopes = self._compare(chunk, contrasts)
+        losses, slopes = chunk.compare(contrasts)
         return float(losses.sum(dtype=torch.float64)), slopes
 
 
@@ -151,19 +162,30 @@ def summed(parts: list[tuple[float, Tensor]], gradient: Tensor) -> Evaluation:
     return Evaluation(sum(losses), gradient, 4 * roughness, list(slopes))
 
 
-def _compare(chunk: Chunk, contrasts: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the terms of the loss, and half its gradient in the contrasts."""
-    attention = torch.nn.functional.pad(contrasts, (0, 0, 0, 1)).softmax(1)
-    miss = weighed = attention - chunk.labels
-    if chunk.gram is not None:
-        weighed = (miss[:, :, None] * chunk.gram).sum(1)
+def attention_at(contrasts: Tensor) -> Tensor:
+    """Return the rows of attention, with shape (T, T, samples)."""
+    return torch.nn.functional.pad(contrasts, (0, 0, 0, 1)).softmax(1)
+
+
+def _comparison(labels: Tensor, gram: Tensor | None) -> Compare:
+    if len(labels) > 2:
+        return partial(_compare, labels, gram)
+    weights = labels.new_tensor(2) if gram is None else gram[0, 0] - 2 * gram[0, 1] + gram[1, 1]
+    return partial(_compare_pairs, labels[:, :1], weights)
+
+
+def _compare(labels: Tensor, gram: Tensor | None, contrasts: Tensor) -> tuple[Tensor, Tensor]:
+    attention = attention_at(contrasts)
+    miss = weighed = attention - labels
+    if gram is not None:
+        weighed = (miss[:, :, None] * gram).sum(1)
     pulls = attention * weighed
     return miss * weighed, pulls[:, :-1] - attention[:, :-1] * pulls.sum(1, keepdim=True)
 
 
-def _compare_pairs(chunk: Chunk, contrasts: Tensor) -> tuple[Tensor, Tensor]:
-    """The same for T = 2, where a row is one sigmoid and its two misses are opposite."""
-    first, gram = contrasts.sigmoid_(), chunk.gram
-    miss = first - chunk.labels[:, :1]
-    weighed = miss * (2.0 if gram is None else gram[0, 0] - 2 * gram[0, 1] + gram[1, 1])
+def _compare_pairs(labels: Tensor, weights: Tensor, contrasts: Tensor) -> tuple[Tensor, Tensor]:
+    """For T = 2, where a row is one sigmoid and its two misses are opposite."""
+    first = contrasts.sigmoid_()
+    miss = first - labels
+    weighed = miss * weights
     return miss.mul_(weighed), weighed.mul_(first.addcmul_(first, first, value=-1))

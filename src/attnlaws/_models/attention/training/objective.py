@@ -1,7 +1,7 @@
 """The penalised objective in a solver's own variable, and the test that ends a run."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -24,6 +24,13 @@ class Evaluated(Protocol):
     def value(self) -> float: ...
     @property
     def scale(self) -> float: ...
+
+
+class Estimated(NamedTuple):
+    """The objective, or one batch's estimate of it, at a step that does not give Γ."""
+
+    matrix: Tensor
+    value: float
 
 
 Visited = TypeVar("Visited", bound=Evaluated, covariant=True)
@@ -50,6 +57,8 @@ class Objective:
         rows = self.student.copies * softness(problem) * 0.7 * self.student.beta**2
         self.curvature = rows * problem.sample_ratio
         self.steepest = self.curvature + rows / (2 * coordinates(problem))
+        #: ᾱ, the number of logits that the labels fix, over d².
+        self.labels_per_entry = coordinates(problem) * problem.sample_ratio
 
     def start(self, seed: int) -> Tensor:
         """Return the variable that training starts from."""
@@ -68,6 +77,11 @@ class Objective:
     def state(self, matrix: Tensor, found: Evaluation) -> State:
         """Add the penalty to the loss at S."""
         return self.student.penalise(self.bare(matrix, found), self.decay)
+
+    def pull(self) -> float:
+        """Return the size that Γ has from the penalty."""
+        zero = self.loss.like.new_zeros((1, 1))
+        return self.student.penalise(State(zero, 0.0, zero.clone(), 0.0), self.decay).scale
 
     def noise(self, found: Evaluation) -> float:
         """Return the size that Γ has from sampling noise."""

@@ -21,8 +21,9 @@ from attnlaws._models.attention.training.amp import amp
 from attnlaws._models.attention.training.growth import Growth, Solver, Thin
 from attnlaws._models.attention.training.lbfgs import lbfgs
 from attnlaws._models.attention.training.loss import SampleLoss
-from attnlaws._models.attention.training.objective import Objective
-from attnlaws._models.attention.training.scheduled import Estimated, scheduled
+from attnlaws._models.attention.training.multipliers import with_multipliers
+from attnlaws._models.attention.training.objective import Estimated, Objective
+from attnlaws._models.attention.training.scheduled import scheduled
 from attnlaws._models.attention.training.sequences import SequenceLoss
 from attnlaws._models.attention.training.snapshots import Album
 from attnlaws._models.base import Progress
@@ -86,6 +87,8 @@ def iterate(
         watched = training.snapshots or training.max_steps < Training().max_steps
         if watched or objective.loss.like.numel() * student.dim < _COSTLY:
             return solver(objective, objective.start(seed))
+    elif states := with_multipliers(objective, seed):
+        return states
     if isinstance(student, Factorized) and isinstance(objective.loss, SampleLoss):
         return Growth(objective, student, solver, patience).states(seed, training.tolerance)
     return solver(objective, objective.start(seed))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,16 +10,8 @@ from attnlaws._models.attention.data import Stream, generator
 from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.students.base import State
 from attnlaws._models.attention.training.adam import Moments
-from attnlaws._models.attention.training.objective import ALGEBRA, Objective
+from attnlaws._models.attention.training.objective import ALGEBRA, Estimated, Objective
 from attnlaws._models.attention.training.sequences import SequenceLoss
-
-
-class Estimated(NamedTuple):
-    """The objective as one batch estimates it."""
-
-    matrix: Tensor
-    value: float
-
 
 #: Changes the variable in place, given the objective's gradient and the rate.
 Rule = Callable[[Tensor, Tensor, float], None]
