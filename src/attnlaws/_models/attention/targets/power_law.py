@@ -1,6 +1,7 @@
 """The target whose modes emerge one by one."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -18,7 +19,14 @@ class PowerLawTarget(FixedSpectrum):
     exponent: Annotated[Number, Field(gt=0.5)]
 
     def spectrum(self, dim: int) -> Real:
-        return np.asarray(math.sqrt(dim) * np.arange(1.0, dim + 1) ** -self.exponent)
+        return _spectrum(self.exponent, dim)
 
     def decay_exponent(self) -> float:
         return self.exponent
+
+
+@lru_cache(maxsize=1)
+def _spectrum(exponent: float, dim: int) -> Real:
+    values: Real = math.sqrt(dim) * np.arange(1.0, dim + 1) ** -exponent
+    values.flags.writeable = False
+    return values

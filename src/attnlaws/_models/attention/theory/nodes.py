@@ -88,7 +88,7 @@ def strong_nodes(loss: Loss, count: int, blocks: int, size: int, faint: bool) ->
         np.hstack([sign * a for a, *_ in parts for sign, _ in signs]),
         np.hstack([sign * b for _, b, *_ in parts for _, sign in signs]),
         np.array([np.tile(weights, len(signs)) / len(signs) for *_, weights, _ in parts]),
-        np.stack([modes for *_, modes in parts], axis=2),
+        np.ascontiguousarray(np.stack([modes for *_, modes in parts], axis=2)),
     )
 
 
