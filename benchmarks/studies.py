@@ -31,6 +31,9 @@ def sample(runs: list[Any]) -> list[tuple[Any, dict[str, Any], float]]:
             points.setdefault((run.problem, run.method.training), []).append(run.method.seed)
     for (problem, training), seeds in points.items():
         method = {"seed": seeds[0], "training": training.model_dump(exclude_defaults=True)}
+        if len(seeds) > 1 and getattr(problem, "weight_decay", None) == "optimal":
+            chosen.append((problem, method, 1))  # The other seeds share its search.
+            method, seeds = method | {"seed": seeds[1]}, seeds[1:]
         chosen.append((problem, method, len(seeds)))
     return chosen
 

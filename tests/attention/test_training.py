@@ -223,6 +223,7 @@ def test_gpu_reaches_the_same_objective(solver, head):
 def test_both_libraries_give_the_same_products(monkeypatch):
     """A processor uses only one of them, so the other would go untested."""
     left, right = torch.randn(2, 40, 70, generator=torch.Generator().manual_seed(0))
+    monkeypatch.setattr(products, "_INTEL", False)
     for chosen in (True, False):
         monkeypatch.setattr(products, "_ONEDNN", chosen)
         for pair in ((left, right.T), (left.T, right)):

@@ -111,6 +111,23 @@ def test_batches_hold_each_run_once_evenly_and_with_bounded_data():
     assert max(batch.seconds for batch in training) < 1.2 * min(batch.seconds for batch in training)
 
 
+def test_the_seeds_of_a_tuned_problem_share_a_job_and_so_one_search():
+    tuned = plan(
+        """
+        batch_seconds: 10
+        studies:
+          tuned:
+            model: attention
+            problem: {dim: 60, target: {kind: power_law, exponent: 1}, weight_decay: optimal}
+            sweep: {sample_ratio: [0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45]}
+            repeats: 8
+        """
+    )
+    batches = [batch for batch in pack(tuned) if batch.kind == "simulation"]
+    assert len(batches) > 1
+    assert sum(len({run.problem for run in batch.runs}) for batch in batches) == 8
+
+
 def test_higher_layers_change_only_what_they_name():
     text = SMALL.replace("dim: 16", "sample_ratio: 9").replace(
         "sample_ratio: [0.2, 0.5, 1]",

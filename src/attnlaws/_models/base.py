@@ -22,6 +22,7 @@ class Cost(NamedTuple):
     data: float  # bytes of temporary files
     stored: float  # bytes kept
     device: str = "cpu"
+    shared: float = 0.0  # the part of `seconds` that a job pays once for all seeds of a problem
 
 
 class Model(ABC):

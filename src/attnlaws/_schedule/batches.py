@@ -37,7 +37,8 @@ class Batch:
 
     @property
     def seconds(self) -> float:
-        return sum(run.cost.seconds for run in self.runs)
+        once = {run.problem: run.cost.shared for run in self.runs if run.cost.shared}
+        return sum(run.cost.seconds - run.cost.shared for run in self.runs) + sum(once.values())
 
     @property
     def memory(self) -> float:
@@ -68,12 +69,14 @@ def _balance(whole: Batch, seconds: float | None) -> list[list[Run[Any]]]:
     total = whole.seconds
     seconds = seconds or min(max(total / _PIECES, _SHORTEST), _LONGEST)
     count = math.ceil(max(min(total / seconds, _MOST_BATCHES), whole.data / _MOST_DATA))
-    # Runs that share their data stay together, as long as that leaves the batches even.
+    # Runs that share work stay together, as long as that leaves the batches even.
     share, groups = total / count, defaultdict(list)
-    spent: dict[str, float] = defaultdict(float)
+    spent: dict[Any, float] = defaultdict(float)
     for run in whole.runs:
-        groups[run.data_key, int(2 * spent[run.data_key] / share)].append(run)
-        spent[run.data_key] += run.cost.seconds
+        own = run.cost.seconds - run.cost.shared
+        common = run.problem if run.cost.shared > own / 2 else run.data_key
+        groups[common, int(2 * spent[common] / share)].append(run)
+        spent[common] += own
     bins: list[tuple[float, int, list[Run[Any]]]] = [(0.0, index, []) for index in range(count)]
     for group in sorted(map(Batch, groups.values()), key=lambda group: -group.seconds):
         load, index, members = bins[0]

@@ -1,7 +1,7 @@
 """Rough estimates of what a run takes."""
 
 from attnlaws._models.attention.methods import TheoryOptions, Training
-from attnlaws._models.attention.modes import strong_modes
+from attnlaws._models.attention.modes import Choice, strong_modes
 from attnlaws._models.attention.problem import (
     AttentionProblem,
     coordinates,
@@ -34,20 +34,20 @@ def simulation_cost(problem: AttentionProblem, training: Training) -> Cost:
     tests = fresh_count(problem, training.test_samples) * length
     seconds = min(steps, training.max_steps) * (flops / _FLOPS + 4e-4) * (1 + general)
     seconds += 1.5e-8 * d * (samples * length + tests * (1 + training.snapshots / 4))
-    seconds += is_tuned(problem) * _tuning(problem) * _point(problem)
+    search = _tuning(problem) * _point(problem, "auto") if is_tuned(problem) else 0.0
     album = 4.0 * d * d * training.snapshots
     factors = 200.0 * d * max(d, width) * (1 + general) + problem.target.memory(d) + 7 * album
     messages = 60.0 * samples * coordinates(problem) ** 2 * (training.solver == "amp")
     memory = (1.2 + general) * data + factors + messages + 100.0 * tests * length
-    return Cost(
-        seconds + 0.05, memory, data, 4.0 * d * d + album + 32 * steps + 5e4, training.device
-    )
+    stored = 4.0 * d * d + album + 32 * steps + 5e4
+    return Cost(seconds + search + 0.05, memory, data, stored, training.device, search)
 
 
-def _point(problem: AttentionProblem) -> float:
-    """Return the seconds of a Gaussian theory point."""
+def _point(problem: AttentionProblem, choice: Choice) -> float:
+    """Return the seconds of a theory point."""
     drawn = 0 if problem.inputs.is_isotropic() else 0.4 + 2e-8 * problem.dim**3
-    return 0.04 * min(problem.tokens, 40) + drawn
+    strong = 4 if strong_modes(problem, choice).count else 1
+    return strong * (0.04 * min(problem.tokens, 40) + drawn)
 
 
 def _tuning(problem: AttentionProblem) -> float:
@@ -58,7 +58,6 @@ def _tuning(problem: AttentionProblem) -> float:
 
 def theory_cost(problem: AttentionProblem, options: TheoryOptions) -> Cost:
     """Estimate one theory point."""
-    seconds = _point(problem) * (1 + is_tuned(problem) * _tuning(problem))
-    seconds *= 4 if strong_modes(problem, options.strong_modes).count else 1
+    seconds = _point(problem, options.strong_modes) * (1 + is_tuned(problem) * _tuning(problem))
     memory = 1e8 + 50.0 * problem.dim * (1 if problem.inputs.is_isotropic() else 3 * problem.dim)
     return Cost(seconds, memory, 0, 4e4 + 16 * min(problem.dim, STORED_MODES))

@@ -21,16 +21,23 @@ def _onednn(left: Tensor, right: Tensor) -> Tensor:
     return result
 
 
-_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and not is_intel() and _has_onednn()
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and _has_onednn()
+_INTEL = is_intel()
+
+
+def _sums_long_rows(left: Tensor, right: Tensor) -> bool:
+    return len(right) >= 1000 and 50 <= right.shape[1] <= len(left) < 192 and right.stride(0) == 1
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """Return left @ right, in full float32.
 
     torch's default library, MKL, leaves AVX-512 unused on AMD processors. oneDNN, which ships in the
-    same wheel, is twice as fast there, but slower on Intel's and on those without AVX-512.
+    same wheel, is twice as fast there, but slower on those without AVX-512. On Intel's it wins, by a
+    third, only where a small result is summed from long rows, as the gradient is.
     """
-    if _ONEDNN and left.is_cpu and left.dtype == torch.float32:
+    faster = _ONEDNN and (not _INTEL or _sums_long_rows(left, right))
+    if faster and left.is_cpu and left.dtype == torch.float32:
         return _onednn(left, right)
     return left @ right
 
