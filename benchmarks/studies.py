@@ -1,7 +1,8 @@
 """The computing in the first release's full run, then and now, from a sample of its runs.
 
 The sample is the first seed of every point and every eighth theory point, each weighted by the
-number of runs that it stands for. The versions take turns. Jobs and files are not included.
+number of runs that it stands for. Where seeds share a search, the second stands for the rest.
+The versions take turns. Jobs and files are not included.
 """
 
 from collections import Counter

@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -25,16 +26,17 @@ def objective_of(problem: AttentionProblem) -> Objective:
     return objective_for(problem, draw_data(problem, 0), Training())
 
 
+def bare_products(objective: Objective, matrix: torch.Tensor) -> None:
+    """Do the two products that any evaluation of the gradient takes."""
+    for chunk in objective.loss.chunks:
+        product(chunk.basis[0], product(matrix, chunk.basis[0]).T)
+
+
 def step_costs(problem: AttentionProblem, case: str) -> None:
     plain = plain_adam(problem, 0)
     objective = objective_of(problem)
     steps = iterate(objective, 0, Training())
-    matrix = next(steps).matrix
-
-    def bare() -> None:
-        for chunk in objective.loss.chunks:
-            product(chunk.basis[0], product(matrix, chunk.basis[0]).T)
-
+    bare = partial(bare_products, objective, next(steps).matrix)
     # Taking turns keeps a slow spell of the machine from favouring one of them.
     works = (lambda: next(plain), torch.inference_mode()(lambda: next(steps)), bare)
     baseline, own, products = np.min(
@@ -110,15 +112,21 @@ def time_to_objective(problem: AttentionProblem, case: str, target: str) -> None
 
 def whole_simulation(problem: AttentionProblem, case: str) -> None:
     """Each seed draws its own target, data and test set. All seeds share one prediction."""
-    seeds = itertools.count()
+    seeds, steps = itertools.count(), []
+    bare = partial(bare_products, objective_of(problem), torch.eye(problem.dim))
 
     def run() -> None:
-        simulate(problem, next(seeds), {"solver": "lbfgs"})
+        steps.append(int(simulate(problem, next(seeds), {"solver": "lbfgs"}).steps))
 
     first = seconds(run)
-    baseline, own = np.min([(plain_run(problem)[0], seconds(run, 3)) for _ in range(3)], axis=0)
+    baseline, own, products = np.min(
+        [(plain_run(problem)[0], seconds(run, 3), seconds(bare, 30)) for _ in range(3)], axis=0
+    )
     detail = f"{baseline:.1f} s, {own:.3f} s; the first call, with its theory, {first:.2f} s"
     report(f"{case}: baseline's training / whole simulate", baseline / own, ">= 25", detail)
+    detail = f"{np.mean(steps):.0f} evaluations of {1e3 * products:.1f} ms"
+    limit = baseline / (np.mean(steps) * products)
+    report(f"{case}: the same, if only its products cost time", limit, "", detail)
 
 
 def time_to_converge(problem: AttentionProblem, case: str) -> None:

@@ -26,6 +26,8 @@ def simulation_cost(problem: AttentionProblem, training: Training) -> Cost:
     strength = 0.01 if tuned else decay(problem)
     # Convergence is slow where a weak decay alone selects among the fits.
     slowness = min(max(0.01 / strength, 1), 30) ** 0.8 if load(problem) < 1.2 else 1
+    if training.solver == "lbfgs" and is_papers_head(problem) and load(problem) <= 0.6:
+        slowness = min(slowness, 4)  # By the method of multipliers.
     steps = training.max_steps if training.scheduled else _STEPS[training.solver] * slowness
     # Any other head than the paper's copies its tokens once, and has no thin factor.
     general = training.scheduled or not is_papers_head(problem)

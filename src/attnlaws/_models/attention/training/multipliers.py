@@ -30,7 +30,7 @@ _SOFTNESS = 0.09
 # labels, over d², than a positive S can fit. Beyond that, or if the labels' contrasts are so large
 # that they saturate, some samples are given up, and the start would decide which.
 _MOST_KEPT, _MOST_LABELS, _MOST_SIZE = 0.08, 0.3, 6
-_FIRST_STEPS, _STEPS = 16, 5
+_FIRST_STEPS, _STEPS = 10, 6
 # L-BFGS takes over once a few rounds lower the true objective by less than this part.
 _GAIN = 1e-5
 

@@ -26,7 +26,7 @@ _INTEL = is_intel()
 
 
 def _sums_long_rows(left: Tensor, right: Tensor) -> bool:
-    return len(right) >= 1000 and 50 <= right.shape[1] <= len(left) < 192 and right.stride(0) == 1
+    return len(right) >= 2000 and 50 <= right.shape[1] <= len(left) < 192 and right.stride(0) == 1
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
