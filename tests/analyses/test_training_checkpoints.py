@@ -19,7 +19,7 @@ from project import CHECKOUT
 from safetensors.torch import load_file, save_file
 from tiny_models import tiny
 
-from attnlaws import analyze_checkpoint, load, simulate
+from attnlaws import analyze_checkpoint, load, plot, simulate
 from attnlaws._cli import main
 
 TARGETS = {"llama": ("q_proj", "v_proj"), "gpt2": ("c_attn",)}
@@ -355,6 +355,7 @@ def test_a_change_from_zero_is_a_change(tmp_path):
     saved("llama", tmp_path / "zero", lambda w: {k: v * ("o_proj" not in k) for k, v in w.items()})
     found = analyze_checkpoint(tmp_path / "a", baseline=tmp_path / "zero", circuit="ov")
     assert "differ from a baseline in which they are zero" in found.reading.item()
+    assert "not defined" in plot(found).axes[0].texts[0].get_text()
 
 
 def test_gpt2_s_cross_attention_is_named_and_left_out(tmp_path):

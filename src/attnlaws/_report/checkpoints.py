@@ -74,7 +74,12 @@ def head_map(result: xr.Dataset) -> Figure:
     layers = result.sizes["layer"]
     figure, row = panels(3, width=3.7, height=min(2.4 + 0.06 * layers, 8))
     for axes, (name, label) in zip(row, _labels(result).items(), strict=True):
-        figure.colorbar(axes.imshow(result[name], aspect="auto", cmap="cividis"), label=label)
+        image = axes.imshow(result[name], aspect="auto", cmap="cividis")
+        if np.isfinite(result[name]).any():
+            figure.colorbar(image, label=label)
+        else:
+            text = f"{label}:\nnot defined for any head"
+            axes.text(0.5, 0.5, text, ha="center", color=GREY, transform=axes.transAxes)
         shown = np.arange(0, layers, 1 + layers // 20)
         axes.set_yticks(shown, result["layer_name"].values[shown])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
