@@ -233,3 +233,18 @@ def test_a_matrix_that_is_not_stationary_shows_its_whole_spectrum():
 def test_a_figure_says_that_adamw_is_not_its_theory():
     run = simulate(MODES, training={"solver": "adamw", "max_steps": 20, "test_samples": 500})
     assert "AdamW" in plot(run).get_suptitle()
+
+
+def test_curves_share_their_bayes_limit_though_one_has_a_gap(tmp_path):
+    config = """
+    studies:
+      two:
+        model: attention
+        problem: {dim: 16, target: {kind: wishart, rank_ratio: 0.5}, noise: 0.5}
+        sweep: {weight_decay: [0.1, 0.3], sample_ratio: [0.1, 0.3, 1]}
+        repeats: 0
+    """
+    summary = load(compute(config, tmp_path).summary("two"))
+    summary["theory_bayes_test_error"].loc[{"weight_decay": 0.3, "sample_ratio": 0.3}] = np.nan
+    lines = plot(summary, "learning_curve").axes[0].lines
+    assert sum(str(line.get_gid()).startswith("Bayes limit") for line in lines) == 1

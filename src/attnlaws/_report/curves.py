@@ -38,14 +38,20 @@ def draw_curve(axes: Axes, series: Series, name: str) -> None:
         )
 
 
+def _agree(one: np.ndarray, other: np.ndarray) -> bool:
+    """Compare two curves where both are known."""
+    known = np.isfinite(one + other)
+    return bool(known.any()) and np.allclose(one[known], other[known], 0.01)
+
+
 def _draw_bayes(axes: Axes, curves: list[Series], name: str) -> None:
     """Draw each distinct Bayes limit of a quantity; in grey if several curves share it."""
     if f"bayes_{name}" not in curves[0].model.prediction.quantities():
         return
     lines = [series.theory(f"bayes_{name}") for series in curves]
     for index, (x, y) in enumerate(lines):
-        same = [i for i, line in enumerate(lines) if np.allclose(line[1], y, 0.01, equal_nan=True)]
-        if same[0] == index and (y > 0).any():
+        same = [i for i, line in enumerate(lines) if _agree(line[1], y)]
+        if (y > 0).any() and same[0] == index:
             shade = GREY if len(same) > 1 else curves[index].colour
             axes.plot(
                 x,
