@@ -84,4 +84,4 @@ def _leading_modes(problem: AttentionProblem, overlaps: Real, rank: int) -> Mode
     # Equal strengths span one eigenspace, and the overlap is with all of it.
     own = np.sum(overlaps[:LEADING_MODES] * (exact[:LEADING_MODES, None] == exact), axis=1)
     own[rank:] = 0  # An eigenvector of the null space is arbitrary.
-    return Modes(mode_strengths=exact[:LEADING_MODES].copy(), mode_overlaps=own)
+    return Modes(mode_strengths=exact[:LEADING_MODES], mode_overlaps=own)

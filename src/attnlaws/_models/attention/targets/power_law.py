@@ -19,7 +19,7 @@ class PowerLawTarget(FixedSpectrum):
     exponent: Annotated[Number, Field(gt=0.5)]
 
     def spectrum(self, dim: int) -> Real:
-        return _spectrum(self.exponent, dim)
+        return _spectrum(self.exponent, dim).copy()
 
     def decay_exponent(self) -> float:
         return self.exponent
@@ -27,6 +27,4 @@ class PowerLawTarget(FixedSpectrum):
 
 @lru_cache(maxsize=1)
 def _spectrum(exponent: float, dim: int) -> Real:
-    values: Real = math.sqrt(dim) * np.arange(1.0, dim + 1) ** -exponent
-    values.flags.writeable = False
-    return values
+    return np.asarray(math.sqrt(dim) * np.arange(1.0, dim + 1) ** -exponent)
