@@ -42,6 +42,11 @@ def _times(matrices: Tensor, vectors: Tensor) -> Tensor:
     return (matrices * vectors[:, None]).sum(2)
 
 
+def _composed(left: Tensor, right: Tensor) -> Tensor:
+    """The same for two matrices."""
+    return (left[:, :, :, None] * right[:, None]).sum(2)
+
+
 def _inverses(matrices: Tensor) -> Tensor:
     if matrices.shape[1] == 1:
         return matrices.reciprocal()
@@ -72,10 +77,10 @@ class _Softened:
         moves = p[:, :, None] * (torch.eye(len(p)).to(p)[:, :-1, None] - p[:, None, :-1])
         weighed = moves if chunk.gram is None else torch.einsum("bBn,aBcn->abcn", chunk.gram, moves)
         hessian = (moves[:, :, :, None] * weighed[:, :, None]).sum(1)
-        share = _inverses(self._identity + (hessian[:, :, :, None] * self._give[:, None]).sum(2))
+        share = _inverses(self._identity + _composed(hessian, self._give))
         slopes = chunk.compare(self._point.clone())[1]
         self._pull = _times(share, slopes + _times(hessian, _times(self._give, self._multipliers)))
-        self._hessian = (share[:, :, :, None] * hessian[:, None]).sum(2)
+        self._hessian = _composed(share, hessian)
         self.kept = float(self._hessian.sum() / hessian.sum().clamp(min=1e-30))
 
     def _renew(self, contrasts: Tensor) -> None:
@@ -132,8 +137,10 @@ def with_multipliers(objective: Objective, seed: int) -> Iterator[State | Estima
     loss, student = objective.loss, objective.student
     if not isinstance(loss, SampleLoss) or min(student.width, loss.count) < student.dim:
         return None
+    if objective.labels_per_entry > _MOST_LABELS:
+        return None
     size = float(_contrasts_of(loss.chunks[0].labels).square().mean().sqrt())
-    if objective.labels_per_entry > _MOST_LABELS or size > _MOST_SIZE:
+    if size > _MOST_SIZE:
         return None
     softness = _SOFTNESS * size * student.beta / max(objective.pull(), 1e-12)
     if not 0 < (surface := _Surface(objective, loss, softness)).kept < _MOST_KEPT:
