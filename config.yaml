@@ -30,7 +30,9 @@ studies:
     figures: [spectra]
 
   emergence:
-    description: A power-law target's modes are recovered one by one, later than Gaussian logits predict.
+    description: >-
+      A target with a few strong modes is learned one mode after the other. The first appears later
+      than the paper's Gaussian theory predicts. Both cases set their theory beside the same runs.
     model: attention
     problem: &modes {dim: 100, target: {kind: power_law, exponent: 1}, noise: 0.5, weight_decay: 0.5}
     training: *quick
@@ -41,23 +43,25 @@ studies:
       sample_ratio: [0.06, 0.12, 0.25, 0.5]
     repeats: 8
     theory_resolution: 10
-    figures: [emergence, error_split]
+    figures: [emergence, learning_curve, error_split]
 
   power_law:
     description: >-
-      With λ ∝ √α the excess error falls as a power of n. The exponent is the effective one at this
-      dimension, which is too small for the law 1 − 1/(2γ).
+      The paper's scaling law, on trained heads. With a weight decay that grows as the square root of
+      the data, and just removes the noise, the excess error should fall as n to the power −1/2.
+      That law is a limit of large dimension; at this one, the theory's own exponent is a little lower.
     model: attention
     problem:
       <<: *modes
-      target: {kind: power_law, exponent: 0.75}
-      weight_decay: 0.1
-      weight_decay_exponent: 0.5 # The decay used is 0.1·√α.
+      dim: 300
+      weight_decay: 0.6
+      weight_decay_exponent: 0.5 # The decay used is 0.6·√α.
     training: *quick
     sweep:
-      sample_ratio: {from: 0.1, to: 2, points: 5, scale: log}
-    repeats: 3
-    fit: {quantity: excess_error, shape: plain}
+      samples_per_dim: [30, 60, 120, 240]
+    repeats: 8
+    theory_resolution: 8
+    fit: {quantity: excess_error, shape: plain, window: emerging}
     figures: [scaling]
 
   # More of the attention paper. `attnlaws init --paper` writes all of it, at full size.
@@ -95,7 +99,7 @@ studies:
     sweep:
       parametrization: [factorized, direct]
     repeats: 8
-    figures: [spectra]
+    figures: [{y: test_error}, spectra]
 
   tasks:
     description: Fitting the output sequence is the same problem as fitting the attention matrix.
@@ -105,10 +109,10 @@ studies:
     sweep:
       task: [seq2lab, seq2seq]
     repeats: 8
-    figures: [spectra]
+    figures: [{y: test_error}]
 
   exponents_balanced:
-    description: With λ ∝ √α the excess error falls with the exponent 1 − 1/(2γ).
+    description: In the theory at d = 10⁶, with λ ∝ √α, the excess error has the exponent 1 − 1/(2γ).
     model: attention
     problem: {<<: *modes, dim: 1e6, weight_decay_exponent: 0.5}
     sweep:
@@ -119,7 +123,7 @@ studies:
     figures: [scaling]
 
   exponents_overregularised:
-    description: With a large fixed λ the excess error falls with the exponent 2 − 1/γ.
+    description: In the theory at d = 10⁶, with a large fixed λ, it has the exponent 2 − 1/γ.
     model: attention
     problem: {<<: *modes, dim: 1e6}
     sweep:

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from attnlaws import AttentionProblem
 from attnlaws._models.attention.data import Stream, draw_data, generator
-from attnlaws._models.attention.students.base import Denoiser
-from attnlaws._models.attention.theory.matrix import MatrixSide, penalty
+from attnlaws._models.attention.theory.closed.matrix import MatrixSide, penalty
+from attnlaws._models.attention.theory.closed.students.base import Denoiser
 
 
 def plain_objective(

@@ -1,4 +1,4 @@
-"""Trains every combination of head, mask, student, target and inputs, and sets it beside its theory."""
+"""Trains every combination of inputs, loss, head, mask, student and target, beside its theory."""
 
 import itertools
 import tempfile
@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from attnlaws import predict, simulate
-from tests.agreement import miss, runs
+from benchmarks.ranges import compared
 from tests.problems import attention, power_law, product, wishart
 
-DIM = 100
+DIM = 60
+LOSSES = ("squared", "cross_entropy")
 STUDENTS = {
     "factorized": {},
     "narrow": {"width_ratio": 0.3},
@@ -21,7 +21,7 @@ STUDENTS = {
 
 
 def parts(folder: Path) -> tuple[dict[str, dict], dict[str, dict]]:
-    rng, strengths = np.random.default_rng(0), [1.5] * 40 + [0.5] * 20 + [0] * 40
+    rng, strengths = np.random.default_rng(0), [1.5] * 24 + [0.5] * 12 + [0] * 24
     turn, other = np.linalg.qr(rng.standard_normal((2, DIM, DIM)))[0]
     variances = np.linspace(0.3, 1.7, DIM)
     np.save(folder / "table.npy", rng.choice([-1.0, 1], (20_000, DIM)) * variances**0.5 @ other)
@@ -46,37 +46,27 @@ def outcome(settings: dict) -> str:
         problem = attention(0.3, 0.05, dim=DIM, tokens=4, noise=0.2, **settings)
     except ValueError:
         return "refused"
-    try:
-        predicted = predict(problem)
-    except ValueError:
-        run = simulate(
-            problem.replace(sample_ratio=0.03), 0, {"solver": "lbfgs", "test_samples": 99}
-        )
-        said = run.converged and "no theory" in run.caveat.item()
-        return "trains, and says that there is no theory" if said else "WRONG"
-    if predicted.inexact:
-        return "carries a caveat"
-    trained = runs(problem, 4, test_samples=8000)
-    worst = max(miss(trained, predicted, name) for name in ("test_error", "matrix_error"))
-    return "agrees" if worst <= 1 and predicted.converged and trained.converged.all() else "WRONG"
+    holds, widths, caveat = compared(problem, 3)
+    if np.isnan(widths).any():
+        return "has no range"
+    return "agrees" if holds.all() else "MISSES, with a caveat" if caveat else "MISSES"
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    counts = Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        targets, inputs = parts(Path(folder))
-        masks = ("none", "causal", "strict")
-        for names in itertools.product(("tied", "untied"), masks, STUDENTS, targets, inputs):
-            head, mask, student, target, law = names
-            settings = {
-                "head": head,
-                "mask": mask,
-                "target": targets[target],
-                "inputs": inputs[law],
-            }
-            counts[found := outcome(settings | STUDENTS[student])] += 1
-            if found == "WRONG":
-                print("wrong in silence:", *names, flush=True)
-    for found, count in counts.most_common():
-        print(f"{count:>5} {found}")
+        targets, laws = parts(Path(folder))
+        heads, masks = ("tied", "untied"), ("none", "causal", "strict")
+        for law, inputs in laws.items():
+            counts = Counter[str]()
+            for names in itertools.product(LOSSES, heads, masks, STUDENTS, targets):
+                loss, head, mask, student, target = names
+                settings = {"loss": loss, "head": head, "mask": mask, "target": targets[target]}
+                counts[found := outcome(settings | {"inputs": inputs} | STUDENTS[student])] += 1
+                if found not in ("agrees", "refused"):
+                    print(f"{found}:", law, *names, flush=True)
+            print(
+                f"{law}:",
+                ", ".join(f"{n} {found}" for found, n in counts.most_common()),
+                flush=True,
+            )

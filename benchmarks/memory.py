@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-from attnlaws import simulate
+from attnlaws import AttentionProblem, simulate
 from benchmarks.timing import report
 from tests.problems import attention
 
@@ -17,9 +17,10 @@ def peak_bytes() -> float:
 
 
 def _measured(problem: Any, warm_up: Any) -> tuple[float, float, float, Any]:
-    simulate(warm_up, training={"solver": "lbfgs"})
+    training = {"solver": "lbfgs"} if isinstance(problem, AttentionProblem) else None
+    simulate(warm_up, training=training)
     before, start = peak_bytes(), time.perf_counter()
-    result = simulate(problem, training={"solver": "lbfgs"})
+    result = simulate(problem, training=training)
     return time.perf_counter() - start, before, peak_bytes(), result
 
 

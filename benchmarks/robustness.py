@@ -8,7 +8,7 @@ import numpy as np
 
 from attnlaws import AttentionProblem, predict
 from attnlaws._models.attention.modes import Choice
-from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.closed.solver import solve
 
 
 def random_problem(seed: int) -> AttentionProblem:

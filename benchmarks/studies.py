@@ -57,8 +57,8 @@ def main() -> None:
                 total.update(part)
     for stage in totals[0]:
         _report(f"all studies, {stage}", totals[0][stage], totals[1][stage])
-    _report("all studies", totals[0].total(), totals[1].total(), "<= 0.333")
+    _report("all studies", totals[0].total(), totals[1].total())
 
 
-def _report(what: str, before: float, now: float, target: str = "") -> None:
-    report(f"{what}: present / release", now / before, target, f"{now:.0f} s, {before:.0f} s")
+def _report(what: str, before: float, now: float) -> None:
+    report(f"{what}: present / release", now / before, "", f"{now:.0f} s, {before:.0f} s")

@@ -21,7 +21,6 @@ from attnlaws._config.reading import read_document
 from attnlaws._schedule import stages
 from attnlaws._schedule.capacity import checked_plan
 from attnlaws._schedule.workload import Workload
-from attnlaws._store import files
 from attnlaws._store.layout import Store
 from attnlaws._summaries.collect import collect
 from attnlaws._tracking.sync import Mirror
@@ -49,16 +48,16 @@ def fill(folder: Path) -> None:
     stages.spectrum(store, simulation)
     work = Workload(plan, store)
     for name, batch in work.batches.items():
-        first = (theory if batch.kind == "theory" else simulation)[0]
+        first = (theory if batch.role == "theory" else simulation)[0]
         copies = {store.result(run): store.result(first) for run in batch.runs}
-        if batch.kind == "simulation":
+        if batch.role == "simulation":
             copies |= {store.trained(run): store.trained(first) for run in batch.runs}
         for target, source in copies.items():
             if target != source:
                 shutil.copyfile(source, target)
         for receipt in work.batch_receipts(batch):
             work.receipts.write(receipt, name, copies)
-    files.write_json(store.description("sweep"), study.instructions)
+    store.describe(study.instructions)
     Mirror(store)
 
 

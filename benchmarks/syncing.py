@@ -1,6 +1,7 @@
 """The time to sync a run to MLflow, against the first release's code on the same files.
 
-Both versions sync side by side on one core, so that the machine's drift affects them alike.
+It also shows what is gained by writing MLflow's tables directly. All sync side by side on one core,
+so that the machine's drift affects them alike.
 """
 
 import os
@@ -27,6 +28,7 @@ NOW = """
 from attnlaws._tracking.sync import Mirror, Store
 mirror = Mirror(Store())
 """
+THROUGH_CLIENT = NOW + "mirror._tracker.inserter = None\n"
 RELEASED = """
 from attnlaws._studies.sync import Mirror, Store
 mirror = Mirror(Store())
@@ -53,13 +55,21 @@ def start_sync(setup: str, folder: Path, **environment: str) -> subprocess.Popen
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as root:
-        new, old = Path(root, "new"), Path(root, "old")
+        new, old, plain = (Path(root, name) for name in ("new", "old", "plain"))
         new.mkdir()
         (new / "config.yaml").write_text(CONFIG)
         command = [sys.executable, "-m", "attnlaws", "run", "results/studies/sweep/summary.nc"]
         subprocess.run(command, cwd=new, check=True, capture_output=True)
         shutil.copytree(new, old)
-        syncs = start_sync(NOW, new), start_sync(RELEASED, old, PYTHONPATH=str(released_source()))
-        (now, runs), (then, old_runs) = (map(float, s.communicate()[0].split()) for s in syncs)
+        shutil.copytree(new, plain)
+        syncs = (
+            start_sync(NOW, new),
+            start_sync(RELEASED, old, PYTHONPATH=str(released_source())),
+            start_sync(THROUGH_CLIENT, plain),
+        )
+        (now, runs), (then, old_runs), (slow, _) = (
+            map(float, s.communicate()[0].split()) for s in syncs
+        )
     detail = f"{1000 * then:.1f} ms for each of {old_runs:.0f}, {1000 * now:.1f} ms of {runs:.0f}"
     report("syncing a run: first release / now", then / now, ">= 3", detail)
+    report("syncing a run: through MLflow's client / its tables", slow / now, ">= 2")

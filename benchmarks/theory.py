@@ -3,28 +3,58 @@
 import sys
 import time
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from attnlaws import AttentionProblem, predict
-from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.closed.solver import solve
 from benchmarks.baselines import plain_theory
 from benchmarks.timing import report, seconds
-from tests.problems import attention, power_law, untied, wishart
+from tests.problems import attention, power_law, product, untied, wishart
 
 
-def cold(problem: AttentionProblem, sweep: Any = None, strong_modes: Any = "auto") -> float:
+def cold(
+    problem: AttentionProblem, sweep: Any = None, strong_modes: Any = "auto", repeats: int = 7
+) -> float:
     """Time a prediction that starts with no guess, no nodes and no cached spectrum."""
 
-    def work() -> None:
+    def once() -> float:
         for name, module in list(sys.modules.items()):
             if name.startswith("attnlaws"):
                 for value in vars(module).values():
                     getattr(value, "cache_clear", lambda: None)()
-        predict(problem, sweep=sweep, strong_modes=strong_modes)
+        work = partial(predict, problem, sweep=sweep, strong_modes=strong_modes)
+        return seconds(work, clock=time.process_time)
 
-    return seconds(work, 7)
+    return min(once() for _ in range(repeats))
+
+
+def any_head(point: float) -> None:
+    """Time the points that need the numerical solver, many coordinates or a search."""
+    head = {"mask": "causal", "target": product(0.2) | {"symmetry": 0.8}, "dim": 120}
+    real = {"dim": 768, "tokens": 9, "width_ratio": 1 / 12, "target": product(1 / 12)}
+    cases = {
+        "numerical, d = 120, isotropic": (untied(1 / 6, **head), 25),
+        "the same without a mask": (untied(1 / 12, **head | {"mask": "none"}), 25),
+        "the same, narrow, anisotropic, with strong modes": (
+            untied(1 / 6, width_ratio=0.25, inputs=power_law(1), **head),
+            25,
+        ),
+        "numerical, d = 768, p = 64, T = 9, with strong modes": (
+            untied(0.002, 0.07, loss="cross_entropy", inputs=power_law(0.7), **head | real),
+            100,
+        ),
+        "tied, no mask, T = 12": (attention(0.01, 0.01, tokens=12), 40),
+        "best width of a power law": (
+            attention(0.2, 0.05, target=power_law(1), width_ratio="optimal"),
+            40,
+        ),
+    }
+    for name, (problem, most) in cases.items():
+        own = cold(problem, repeats=2)
+        report(f"{name} / cold point", own / point, f"<= {most}", f"{own:.2f} s")
 
 
 def main() -> None:
@@ -64,6 +94,7 @@ def main() -> None:
             "<= 100",
             f"{long:.2f} s",
         )
+    any_head(point)
     large = attention(1e-3, 0.5, weight_decay_exponent=0.5, dim=10**6, target=power_law(0.75))
     report("power law at d = 10⁶ / Wishart", cold(large, None, 0) / point, "<= 10")
     strong = {

@@ -1,5 +1,6 @@
 """Computes runs with whichever version is on the path: a line of JSON in, CPU times out."""
 
+import importlib
 import json
 import resource
 import sys
@@ -8,9 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 import attnlaws
-from attnlaws._api import _model_of
 
 _RELEASED = not hasattr(attnlaws, "SNAKEFILE")
+_model_of = importlib.import_module(
+    "attnlaws._api" if _RELEASED else "attnlaws._api.models"
+)._model_of
 
 
 def _stages(settings: dict[str, Any]) -> dict[str, Callable[[Any], Any]]:
@@ -21,13 +24,19 @@ def _stages(settings: dict[str, Any]) -> dict[str, Callable[[Any], Any]]:
         modes, steps = min(problem.dim, 4096), settings.get("amp_steps", 0)
         if _RELEASED:
             return {"theory": lambda _: model.theory(problem, modes, steps)}
-        options = model.theory_options(**{"amp_steps": steps} if steps else {})
-        return {"theory": lambda _: model.theory(problem, options, modes)}
-    if _RELEASED:
-        from attnlaws._api import Training as training_class
-    else:
-        training_class = model.training
-    seed, training = settings["seed"], training_class(**settings["training"])
+        theory = model.theory(**{"amp_steps": steps} if steps else {})
+        return {"theory": lambda _: theory.solve(problem, modes)}
+    seed = settings["seed"]
+    if not _RELEASED:
+        method = model.simulation(seed, model.training_from(settings))
+        return {
+            "generate": lambda _: method.generate(problem),
+            "train": lambda data: method.train(problem, data),
+            "spectrum": lambda trained: method.measure(problem, trained),
+        }
+    training = importlib.import_module("attnlaws._attention.problem").Training(
+        **settings["training"]
+    )
     return {
         "generate": lambda _: model.generate(problem, seed),
         "train": lambda data: model.train(problem, data, seed, training, None),

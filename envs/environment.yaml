@@ -6,16 +6,20 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - pytorch-cpu>=2.6
+  - pytorch-cpu>=2.10,<2.14
   - numpy>=2.0
   - scipy>=1.15
   - netcdf4>=1.7
+  - h5py>=3.11
   - xarray>=2025.1
   - matplotlib-base>=3.9
   - pillow>=10
+  - platformdirs>=4
   - pydantic>=2.10
   - pyyaml>=6.0
-  - charset-normalizer>=3.4
+  - beautifulsoup4>=4.13
+  - pandas>=2.2
+  - pyarrow>=15
   - pygments>=2.18
   - click>=8.2
   - tqdm>=4.66
@@ -27,6 +31,7 @@ dependencies:
       - huggingface-hub>=1.0
       - ml-dtypes>=0.5
       - safetensors>=0.5
+      - tensorboard>=2.18
       - mlflow==3.18.2
       - snakemake==9.27.2
       - snakemake-executor-plugin-slurm==2.8.0

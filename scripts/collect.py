@@ -5,6 +5,6 @@ from attnlaws._summaries.collect import collect
 from attnlaws._summaries.troubles import troubles
 
 with jobs.job(snakemake) as job:
-    summary = collect(job.store, job.plan(snakemake.params.identity))
+    summary = collect(job.store, job.study(snakemake.params.identity))
     description = job.store.description(snakemake.wildcards.study)
-    job.vouch(snakemake.params.identity, [description], troubles(summary))
+    job.write_receipt(snakemake.params.identity, [description], troubles(summary))

@@ -8,4 +8,4 @@ from attnlaws._summaries.fitting import fit_study
 
 with jobs.job(snakemake) as job:
     fit_study(load(snakemake.input[0]), Path(snakemake.output[0]))
-    job.vouch(snakemake.params.identity)
+    job.write_receipt(snakemake.params.identity)

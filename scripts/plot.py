@@ -10,4 +10,4 @@ with jobs.job(snakemake) as job:
     summary, fit, *_ = *map(load, snakemake.input), None
     stem = Path(snakemake.output[0]).with_suffix("")
     troubles = write_figure(snakemake.wildcards.figure, summary, fit, stem)
-    job.vouch(snakemake.params.identity, troubles=troubles)
+    job.write_receipt(snakemake.params.identity, troubles=troubles)

@@ -5,4 +5,4 @@ from attnlaws._schedule import jobs
 
 with jobs.job(snakemake) as job:
     write_page(job.store, snakemake.params.studies)
-    job.vouch(snakemake.params.identity)
+    job.write_receipt(snakemake.params.identity)

@@ -5,4 +5,4 @@ from attnlaws._tracking.track import track
 
 with jobs.job(snakemake) as job:
     mirror = track(job.store)
-    job.vouch("not synced" if mirror is None else snakemake.params.identity, mirror or ())
+    job.write_receipt("not synced" if mirror is None else snakemake.params.identity, mirror or ())

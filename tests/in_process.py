@@ -14,7 +14,7 @@ def compute(config, folder):
     """Return the store, with every run, summary and fit."""
     store, plan = Store(folder), make_plan(parse_document(config, "test"))
     for batch in pack(plan):
-        if batch.kind == "theory":
+        if batch.role == "theory":
             stages.theory(store, batch.runs)
         else:
             stages.generate(store, batch.runs, store.data(batch.name))

@@ -1,15 +1,23 @@
 """Drives the installed command in a folder of its own, as a user would."""
 
 import os
+import re
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import tarfile
+from collections import Counter
+from contextlib import chdir, closing, nullcontext
 from pathlib import Path
 
+from click.testing import CliRunner
+from forks import Fork
+
 from attnlaws import load
+from attnlaws._cli import main
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+ATTNLAWS = (sys.executable, "-m", "attnlaws")
 SNAKEMAKE = (sys.executable, "-m", "snakemake", "--snakefile", CHECKOUT / "Snakefile")
 SMALL = """\
 version: 1
@@ -24,11 +32,15 @@ studies:
 """
 #: Its six runs, three theory points and one summary.
 SMALL_RESULTS = 10
+HEAVY = ("torch", "mlflow", "matplotlib", "xarray", "scipy", "netCDF4")
 
 
 class Project:
-    def __init__(self, folder, config=SMALL, command=(sys.executable, "-m", "attnlaws")):
+    """A Python module's command runs in a fork, within the context `setting`, unless it is `cold`."""
+
+    def __init__(self, folder, config=SMALL, command=ATTNLAWS, *, cold=False, setting=nullcontext):
         self.folder, self.results, self.command = folder, folder / "results", command
+        self.cold, self.setting = cold, setting
         folder.mkdir(parents=True, exist_ok=True)
         if config:
             self.configure(config)
@@ -37,8 +49,11 @@ class Project:
         (self.folder / "config.yaml").write_text(config, encoding="utf-8")
 
     def start(self, *arguments, **environment):
+        words = list(map(str, [*self.command, *arguments]))
+        if words[0] == sys.executable and not self.cold:
+            return Fork(words[1:], self.folder, os.environ | environment, self.setting)
         return subprocess.Popen(
-            [*self.command, *map(str, arguments)],
+            words,
             cwd=self.folder,
             env=os.environ | environment,
             stdout=subprocess.PIPE,
@@ -55,6 +70,11 @@ class Project:
 
     def run(self, *arguments, **options):
         return self.call("run", "--cores", 2, *arguments, **options)
+
+    def imports_of_a_run(self, *arguments):
+        """Count how often each large library is imported. It needs a command that is not forked."""
+        output = self.run(*arguments, PYTHONPROFILEIMPORTTIME="1")
+        return Counter(name for name in re.findall(r"\| +(\w+)\n", output) if name in HEAVY)
 
     def summary(self, study="small"):
         return load(self.results / "studies" / study / "summary.nc")
@@ -77,8 +97,8 @@ class Project:
 
     def assert_tracked_once(self, count=SMALL_RESULTS, database=None):
         rows = self.query(
-            "SELECT experiment_id, value, status FROM runs JOIN tags USING (run_uuid) "
-            "WHERE key = 'attnlaws.key' AND lifecycle_stage = 'active'",
+            "SELECT experiment_id, value, status FROM runs JOIN params USING (run_uuid) "
+            "WHERE key = 'attnlaws.id' AND lifecycle_stage = 'active'",
             database,
         )
         assert len(rows) == len(set(rows)) == count
@@ -89,3 +109,25 @@ class Project:
         assert not self.query(
             "SELECT 1 FROM metrics GROUP BY run_uuid, key, step HAVING count(*) > 1", database
         )
+
+    def here(self, *arguments):
+        """Call a command in this process, and return its output. `run` needs one of its own."""
+        with chdir(self.folder):
+            result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+
+def unpacked(archive, folder):
+    """Return a project as a release left it."""
+    with tarfile.open(CHECKOUT / "tests/stored" / f"{archive}.tar.xz") as packed:
+        packed.extractall(folder, filter="data")
+    return Project(folder, None)
+
+
+def upgraded(archive, folder):
+    """Return the same after the changelog's step for pooling studies."""
+    project = unpacked(archive, folder)
+    config = (folder / "config.yaml").read_text()
+    project.configure(config.replace("solver: lbfgs, test_samples: 100", "test_samples: 100"))
+    return project

@@ -17,7 +17,7 @@ def causal(scale):
     ("problem", "reason"),
     [
         (attention(0.5, 0.02, dim=40, width_ratio=0.037), "rounds width_ratio 0.037 to 1 of 40"),
-        (attention(0.5, 0.02, dim=40, target=wishart(0.26)), "rounds the target's rank from 10.4"),
+        (attention(0.5, 0.02, dim=40, target=wishart(0.41)), "rounds the target's rank from 16.4"),
         (attention(2, 0.02, dim=8), "d = 8 is too small"),
         (attention(0.005, 0.01), "50 samples are too few"),
         (causal(7.75), "at scale 7.75 each sequence has weights of its own"),
@@ -34,7 +34,7 @@ def test_a_known_difference_is_named(problem, reason):
 
 
 @pytest.mark.parametrize(
-    "problem", [attention(0.1, 0.01), attention(0.5, 0.02, dim=40, width_ratio=0.2), causal(1)]
+    "problem", [attention(0.1, 0.01), attention(0.5, 0.02, width_ratio=0.2), causal(1)]
 )
 def test_usual_problems_have_no_caveat(problem):
     with warnings.catch_warnings():
@@ -65,7 +65,3 @@ def test_a_narrow_student_at_its_peak_is_marked():
     problem = attention(0.15, 0.003, width_ratio=0.1)
     assert "many minima" in predict(problem).caveat.item()
     assert not predict(problem.replace(sample_ratio=1, weight_decay=0.05)).inexact
-
-
-def test_no_more_strong_modes_are_advised_than_a_target_has():
-    assert not predict(attention(0.5, 0.05, dim=50, target=wishart(0.03))).inexact

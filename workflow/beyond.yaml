@@ -1,4 +1,4 @@
-# Five questions that the papers leave open. Their answers are derived here: docs/heads.md.
+# Seven questions that the papers leave open. Their answers are derived here: docs/heads.md.
 # Run it from the checkout, where it finds its table of tokens.
 version: 1
 
@@ -20,6 +20,30 @@ studies:
     repeats: 4
     theory_resolution: 8
     figures: [errors]
+
+  symmetry:
+    description: How symmetric must a target be for tying to pay? Its two factors have this correlation.
+    model: attention
+    problem: {<<: *strict, target: {kind: product, rank_ratio: 0.2}}
+    training: *lbfgs
+    sweep:
+      sample_ratio: [0.08, 0.32]
+      head: [tied, untied]
+      target.symmetry: [0.4, 0.7, 0.85, 0.95, 1]
+    repeats: 3
+    figures: [{x: target.symmetry, y: test_error, by: head}]
+
+  losses:
+    description: What does cross-entropy gain over the squared loss? Both are judged by the matrix error.
+    model: attention
+    problem: {<<: *strict, tokens: 6, head: untied, target: {kind: product, rank_ratio: 0.2}}
+    training: *lbfgs
+    sweep:
+      noise: [0.02, 0.2]
+      loss: [squared, cross_entropy]
+      sample_ratio: [0.025, 0.05, 0.1, 0.2]
+    repeats: 3
+    figures: [{y: matrix_error, by: loss}]
 
   tokens_or_sequences:
     description: More tokens or more sequences? At one x, all curves have as many logits in their data.

@@ -36,7 +36,8 @@ def run_job(path: str, run_path: Any = runpy.run_path, **options: Any) -> None:
     bootstrap = importlib._bootstrap
     bootstrap._find_and_load = metered("imports", bootstrap._find_and_load)
     for model in MODELS.values():
-        model.theory = metered("solving", model.theory)
+        theory = type(model.theory())
+        theory.solve = metered("solving", theory.solve)
     metered("script", run_path)(path, **options)
     with open(os.environ["ATTNLAWS_METER"], "a") as file:
         print(json.dumps({"rule": path.split(".")[-2]} | SPENT), file=file)

@@ -29,7 +29,8 @@ def maps_the_model_uses(model):
         return (value * alone[:, None, None]).transpose(1, 2).contiguous(), None
 
     transformers.AttentionInterface.register("probe", kernel)
-    model.config._attn_implementation = "probe"
+    for module in filter(lambda module: hasattr(module, "config"), model.modules()):
+        module.config._attn_implementation = "probe"
     leaves = [m for m in model.modules() if type(m).__name__.endswith("Attention")]
     for module in [m for m in leaves if not any(c is not m and c in leaves for c in m.modules())]:
         for name in {"q_norm", "k_norm"} & set(module._modules):
@@ -50,7 +51,7 @@ def maps_the_model_uses(model):
         if type(module).__name__.endswith("SelfAttention") and hasattr(module, "query"):
             (outer,) = (m for m in leaves if module in m.children())
             outputs = [outer.output.dense(output) for output in outputs]
-        scale = module.scaling if type(module).__name__ == "WhisperAttention" else 1
+        scale = size**-0.5 if type(module).__name__.startswith(("Whisper", "OPT", "Esm")) else 1
         for circuit, maps in (("qk", seen["logits"] / scale), ("ov", torch.stack(outputs))):
             found[circuit].append(torch.linalg.svdvals(maps.double())[:, :size])
     return {circuit: torch.stack(values).numpy() for circuit, values in found.items()}
@@ -70,7 +71,7 @@ def test_each_architecture_against_its_own_forward_pass(kind, tmp_path):
         assert result.singular_values.dims == ("layer", "head", "mode")
         assert result.singular_values.values == pytest.approx(expected, rel=1e-4)
         assert analyze_checkpoint(tmp_path / "memory.pt", circuit=circuit).equals(result)
-        normed = circuit == "qk" and kind in ("qwen3", "gemma3_text", "olmo2")
+        normed = circuit == "qk" and kind in ("qwen3", "qwen3_moe", "gemma3_text", "olmo2")
         assert ("query–key norm" in result.reading.item()) == normed
 
 
@@ -88,6 +89,16 @@ def test_each_architecture_against_its_own_forward_pass(kind, tmp_path):
         "mpnet",
         "t5",
         "whisper",
+        "esm",
+        "electra",
+        "electra projected",
+        "modernbert",
+        "opt",
+        "opt post-norm",
+        "falcon",
+        "falcon grouped",
+        "gpt_bigcode",
+        "clip",
     ],
 )
 @torch.no_grad()
@@ -104,6 +115,7 @@ def test_folding_takes_the_norm_whose_output_reaches_the_keys(kind, tmp_path):
             "key",
             "k_lin",
             "k_proj",
+            "Wqkv",
         ):
             module.register_forward_hook(lambda m, given, _: keys.append((m, given[0])))
     model.save_pretrained(tmp_path / "plain")
@@ -114,11 +126,16 @@ def test_folding_takes_the_norm_whose_output_reaches_the_keys(kind, tmp_path):
     }
     inputs |= {
         "dinov2": inputs["vit"],
+        "clip": inputs["vit"] | {"input_ids": ids},
         "whisper": {"input_features": torch.rand(1, 80, 8), "decoder_input_ids": ids},
     }
     model(**inputs.get(kind, {"input_ids": ids}))
     for linear, given in keys:
-        (norm,) = (m for m, output in made.items() if torch.equal(output, given))
+        norms = [m for m, output in made.items() if torch.equal(output.ravel(), given.ravel())]
+        if not norms:
+            assert kind in ("electra projected", "opt post-norm") and linear is keys[0][0]
+            continue
+        (norm,) = norms
         parent = next(m for m in model.modules() if linear in m.children())
         value = next(
             (getattr(parent, n) for n in ("v", "value", "v_lin", "v_proj") if hasattr(parent, n)),
@@ -134,6 +151,35 @@ def test_folding_takes_the_norm_whose_output_reaches_the_keys(kind, tmp_path):
     assert ours == pytest.approx(
         analyze_checkpoint(tmp_path / "folded", circuit="ov").singular_values.values, rel=1e-4
     )
+
+
+@pytest.mark.parametrize("kind", ["dinov2", "gemma2", "gemma3_text", "olmo2", "llama"])
+@torch.no_grad()
+def test_a_gain_after_the_attention_is_included_or_named(kind, tmp_path):
+    model = tiny(kind)
+    for layer in model.encoder.layer if kind == "dinov2" else ():
+        layer.layer_scale1.lambda1.uniform_(-2, 2)
+        layer.attention.o_proj.register_forward_hook(
+            lambda _, __, y, own=layer: own.layer_scale1(y)
+        )
+    model.save_pretrained(tmp_path)
+    found = analyze_checkpoint(tmp_path, circuit="ov")
+    assert found.singular_values.values == pytest.approx(maps_the_model_uses(model)["ov"], rel=1e-4)
+    assert ("is included in W_O" in found.reading.item()) == (kind == "dinov2")
+    assert ("gain are left out" in found.reading.item()) == (kind not in ("dinov2", "llama"))
+    assert "after the attention" not in analyze_checkpoint(tmp_path).reading.item()
+
+
+def test_a_model_type_does_not_override_a_config_of_another_family(tmp_path):
+    tiny("gpt_bigcode multi-head").save_pretrained(tmp_path / "code")
+    for given in ({"model_type": "gpt2"}, {"config": {"model_type": "gpt2"}}):
+        with pytest.raises(ValueError, match=r"'gpt_bigcode'.*leave model_type out"):
+            analyze_checkpoint(tmp_path / "code", **given)
+    tiny("gemma").save_pretrained(tmp_path / "gemma")
+    with pytest.raises(ValueError, match=r"'gemma'.*leave model_type out"):
+        analyze_checkpoint(tmp_path / "gemma", model_type="llama")
+    tiny("mistral").save_pretrained(tmp_path / "alike")
+    assert analyze_checkpoint(tmp_path / "alike", model_type="llama").sizes["head"] == 4
 
 
 def test_gemma_3_with_images_has_the_heads_of_its_text_model(tmp_path):
@@ -182,11 +228,12 @@ def test_every_file_format_gives_the_same_values(llama, dtype, form):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"model_type": "falcon"}, "'falcon' is not one of gpt2"),
+        ({"model_type": "bloom"}, "'bloom' is not one of gpt2"),
         ({"quantization_config": {"quant_method": "gptq"}}, r"quantised \(gptq\)"),
         ({"num_hidden_layers": 3}, "layers.2.self_attn.q_proj.weight, but has none"),
         ({"num_key_value_heads": 3}, "do not fit 4 query and 3 key heads"),
         ({"num_attention_heads": 10**9}, "from 1 to 4096"),
+        ({"num_attention_heads": float("nan")}, "from 1 to 4096, not nan"),
     ],
 )
 def test_unusable_configs_are_refused_by_name(llama, change, cause):
@@ -328,6 +375,6 @@ def test_more_of_public_models(model, options, first, last, needs_hub):
 def test_a_pickle_is_not_opened_by_a_torch_that_could_run_its_code(tmp_path, monkeypatch):
     torch.save({"weight": torch.ones(2, 2)}, tmp_path / "pytorch_model.bin")
     tiny("llama").config.save_pretrained(tmp_path)
-    monkeypatch.setattr(torch, "__version__", "2.5.1+cpu")
-    with pytest.raises(ValueError, match="CVE-2025-32434"):
+    monkeypatch.setattr(torch, "__version__", "2.9.1+cpu")
+    with pytest.raises(ValueError, match="CVE-2026-24747"):
         analyze_checkpoint(tmp_path)

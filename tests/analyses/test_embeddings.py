@@ -6,8 +6,8 @@ from problems import pooling, prefix
 from safetensors.numpy import save_file
 
 from attnlaws import analyze_embeddings, load
-from attnlaws._analyses.embeddings import analyse
-from attnlaws._analyses.settings import EmbeddingSettings
+from attnlaws._analyses.embeddings.analysis import analyse
+from attnlaws._analyses.embeddings.settings import EmbeddingSettings
 from attnlaws._cli import main
 from attnlaws._models.pooling.data import draw_data
 from attnlaws._models.pooling.theory import limit_weights

@@ -20,7 +20,9 @@ def law(x):
 
 
 @pytest.fixture
-def command(tmp_path):
+def command(tmp_path, monkeypatch):
+    monkeypatch.setattr("attnlaws._report.figures.write_figure", lambda *_: [])
+
     def run(header, rows, words):
         lines = [header, *(",".join(map(str, row)) for row in rows)]
         (tmp_path / "log.csv").write_text("\n".join(lines))

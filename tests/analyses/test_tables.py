@@ -54,6 +54,7 @@ FORMS = {
     "empty rows": table(end="\n,\n\n"),
     "letter case and spaces": table(" {x} , {y}", " N , LOSS "),
     "exponents": table("{m}e6,{y}"),
+    "exponents among decimal commas": table("{x:.2e};{c}", "n;loss"),
     "thousands": table('"{x:,}",{y}'),
     "spaces in numbers": table("{m} 000 000,{y}"),
     "suffixes": table("{m}M,{y}"),
@@ -73,6 +74,13 @@ FORMS = {
     "JSON lines with many keys": "\n".join(
         json.dumps(dict.fromkeys("abcdefghijklmopq", 1) | r) for r in RECORDS
     ),
+    "Markdown": "# Runs\n\nSome | prose.\n\n"
+    + table("| {m}m | **{y}** |", "| n | `loss` |\n|--:|:-:|")
+    + "\nMore prose.\n\n| a | b |\n|-|-|\n| 1 | 2 |\n",
+    "Markdown without outer bars": table("{x} | {y}", "n | loss\n--- | ---", "\r\n"),
+    "a total": table("a,{x},{y}", "name,n,loss") + "Total,95000000,11.005\n",
+    "a sum without a label, and a mean": table() + "95000000,11.005\nMean,1.834\n",
+    "a name that looks like a log": table("step 5 loss 3,{x},{y}", "name,n,loss"),
     "other columns": table("run,{y},,{x},", "name,loss,,n,note"),
 }
 
@@ -166,8 +174,9 @@ def test_a_formula_without_its_value_is_named(workbook):
     book = openpyxl.load_workbook(workbook)
     book["Data"]["C5"] = "=1+1"
     book.save(workbook)
-    with pytest.raises(ValueError, match="row 5: loss is a formula with no stored value"):
-        read_columns(workbook, ["n", "loss"])
+    assert read_columns(workbook, ["n", "loss"]).notes == [
+        "1 row left out because loss is blank, or a formula with no stored value (row 5)"
+    ]
 
 
 def test_an_ambiguity_can_be_settled(tmp_path):

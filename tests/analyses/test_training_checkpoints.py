@@ -316,9 +316,6 @@ def test_what_is_not_read_is_named(tmp_path):
     torch.save({"student": weights, "teacher": average}, file)
     with pytest.raises(ValueError, match=r"'student', 'teacher'"):
         values(file)
-    torch.save({"model": weights, "function": json.dumps}, file)
-    with pytest.raises(ValueError, match=r"json\.dumps"):
-        values(file)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ NAMES = ("test_error", "matrix_error", "second_moment", "rank_fraction", "train_
 
 def assert_only_its_own(trained, own, neighbour):
     assert trained.converged.all()
-    assert not own.inexact
+    assert all("anywhere from" in reason for reason in own.caveat.item().split("; ") if reason)
     for name in NAMES:
         assert_agree(trained, own, name)
     assert abs(trained.eigenvalues.mean("repeat") - own.eigenvalues).mean() < 0.015
@@ -86,5 +86,5 @@ def test_tight_clusters_and_long_tied_sequences_carry_a_caveat(tmp_path):
         inputs = {"kind": "table", "path": path}
         problem = attention(1, 0.05, dim=40, mask="strict", inputs=inputs, **TIED)
         assert ("close together" in predict(problem).caveat.item()) == marked
-    long = attention(0.07, 0.05, dim=80, mask="causal", tokens=20)
-    assert "20 tokens are too many" in predict(long).caveat.item()
+    long = attention(0.07, 0.05, dim=80, mask="causal", tokens=24)
+    assert "24 tokens are too many" in predict(long).caveat.item()

@@ -5,10 +5,11 @@ import pytest
 from problems import attention, power_law, product, untied, wishart
 
 from attnlaws import predict, thresholds
-from attnlaws._models.attention.rows import RowLoss
-from attnlaws._models.attention.theory import terms
-from attnlaws._models.attention.theory.solver import solve
-from attnlaws._models.attention.theory.stability import quotient_moment
+from attnlaws._models.attention.outputs.rows import RowLoss
+from attnlaws._models.attention.outputs.squared import Squared
+from attnlaws._models.attention.theory.closed import terms
+from attnlaws._models.attention.theory.closed.solver import solve
+from attnlaws._models.attention.theory.closed.stability import quotient_moment
 
 NAMES = ("test_error", "matrix_error", "second_moment", "overlap", "rank_fraction", "train_loss")
 STEPS = {"kind": "spectrum", "eigenvalues": [2] * 16 + [1] * 32 + [0] * 112}
@@ -19,9 +20,6 @@ CHECKED = [
     (untied(0.1, tokens=6), [0.1469, 0.1473, 0.7408, 0.7967, 0.6240]),
     (untied(1 / 3, 0.02, width_ratio=0.25), [0.0678, 0.1226, 0.9527, 0.9150, 0.25]),
     (untied(1 / 3, 0.02, target=STEPS, dim=160), [0.0817, 0.1426, 0.4530, 0.4552, 0.6785]),
-    (untied(1 / 6, mask="causal"), [0.1125]),
-    (untied(1 / 28, mask="causal", tokens=8), [0.2556]),
-    (untied(1 / 12, mask="none"), [0.1494]),
     (
         attention(1 / 12, 0.01, mask="causal", tokens=4, noise=0.2),
         [0.1813, 0.3002, 0.8822, 1.0410, 0.4889],
@@ -86,7 +84,7 @@ def test_bayes_test_error_lies_under_tuned_training_and_needs_a_known_prior():
 @pytest.mark.parametrize("precision", [0.01, 3.0])
 def test_a_row_s_newton_step_is_that_of_its_hessian(self_logit, precision):
     loss, (u, target, pull) = (
-        RowLoss(5, self_logit),
+        RowLoss(Squared(), 5, self_logit),
         np.random.default_rng(0).normal(0, 1.5, (3, 5, 200)),
     )
     labels = loss.attention(target)
@@ -168,7 +166,7 @@ def test_the_optimal_width_is_the_best_whole_number_of_columns():
         ({"target": {"kind": "matrix", "values": np.full((100, 100), np.nan)}}, "finite"),
         ({"inputs": {"kind": "covariance", "values": [1] * 99 + [-1]}}, "no covariance"),
         ({"inputs": power_law(1), "dim": 5000}, "limit is 2,000"),
-        ({"inputs": power_law(1), "width_ratio": "optimal"}, "no theory for an untied head"),
+        ({"target": product(0.2) | {"symmetry": 1.5}}, "less than or equal to 1"),
         ({"parametrization": "direct", "width_ratio": "optimal"}, "only to the factorized"),
     ],
 )
@@ -180,11 +178,9 @@ def test_impossible_problems_are_refused(changes, cause):
 @pytest.mark.parametrize(
     ("problem", "cause"),
     [
-        (untied(0.2, mask="causal"), "only with mask: strict"),
-        (untied(0.2, mask="none"), "only with mask: strict"),
-        (untied(0.011, tokens=12), "1,320 tokens in all"),
+        (untied(0.2, mask="causal", dim=5000, target=power_law(1)), "only with mask: strict"),
+        (untied(0.011, tokens=12), "training has its test error anywhere from"),
         (untied(0.05, tokens=64), "64 tokens are too many"),
-        (attention(0.3, 0.05, inputs=power_law(1)), "a few modes"),
     ],
 )
 def test_caveats(problem, cause):

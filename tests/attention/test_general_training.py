@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 import torch
-from problems import attention, power_law, untied, wishart
+from problems import attention, power_law, untied
 
-from attnlaws import draw, measure, predict, simulate
+from attnlaws import draw, measure, simulate
 from attnlaws._models.attention.data import draw_data
-from attnlaws._models.attention.methods import Training
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training import sequences
 from attnlaws._models.attention.training.objective import Objective
 from attnlaws._models.attention.training.run import objective_for
+from attnlaws._models.attention.training.settings import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore:did not converge")
 
@@ -149,15 +149,6 @@ def test_measure_repeats_simulate(problem):
 def test_measure_refuses_what_the_student_cannot_be(matrix, cause):
     with pytest.raises(ValueError, match=cause):
         measure(attention(0.5, 0.05, dim=20, width_ratio=0.5), matrix)
-
-
-@pytest.mark.parametrize("changes", [{"head": "untied"}, {"parametrization": "direct"}])
-def test_a_problem_without_a_theory_trains_and_says_so(changes):
-    problem = attention(0.5, 0.05, dim=20, inputs=power_law(1), target=wishart(1), **changes)
-    with pytest.raises(ValueError, match="no theory"):
-        predict(problem)
-    with pytest.warns(UserWarning, match="no theory"):
-        assert simulate(problem, training={"solver": "lbfgs"}).converged
 
 
 def test_solvers_refuse_what_they_cannot_do():

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from problems import attention
 
-from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.closed.solver import solve
 from benchmarks.robustness import outcome, random_problem, random_strong_problem
 
 MARKED = ("competing minima", "not converged, competing minima")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from attnlaws._models.attention.softmax import softmax_loss
+from attnlaws._models.attention.outputs.squared_sample import softmax_loss
 
 pytestmark = [pytest.mark.parametrize("tokens", [2, 3, 5]), pytest.mark.parametrize("gram", [0, 1])]
 

@@ -6,8 +6,8 @@ from problems import attention, power_law, wishart
 
 from attnlaws import predict, thresholds
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.theory.solver import solve
-from attnlaws._models.attention.theory.stability import quotient_moment
+from attnlaws._models.attention.theory.closed.solver import solve
+from attnlaws._models.attention.theory.closed.stability import quotient_moment
 
 RANK_5 = {"target": {"kind": "spectrum", "eigenvalues": [6, 5.1, 4.4, 3.8, 3.1] + [0] * 95}}
 FIRST = attention(0.06, 0.5, dim=200, target=power_law(1))
@@ -34,10 +34,10 @@ def test_reference_values(problem, values, gaussian):
         result = predict(problem, strong_modes=choice)
         found = [result.test_error, result.matrix_error, result.eigenvalues[0], result.train_loss]
         assert result.converged
-        assert not result.inexact
+        assert "strong_modes" not in result.caveat.item()
         for value, expected in zip(found, values, strict=True):
             assert expected is None or value == pytest.approx(expected, rel=0.01)
-    with pytest.warns(UserWarning, match="a few modes carry much of each logit"):
+    with pytest.warns(UserWarning, match="modes that carry much of each logit"):
         assert predict(problem, strong_modes=0).test_error == pytest.approx(gaussian, rel=0.01)
 
 

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from attnlaws import fit_scaling, predict, thresholds
 from attnlaws._models.attention.split import TERMS
-from attnlaws._models.attention.theory.solver import solve
+from attnlaws._models.attention.theory.closed.solver import solve
 
 NAMES = (
     *("second_moment", "overlap", "susceptibility", "effective_noise", "shrinkage", "gain"),

@@ -8,10 +8,11 @@ from attnlaws._models.attention import fresh
 from attnlaws._models.attention.data import draw_data, draw_target, logits
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training import loss as loss_module
-from attnlaws._models.attention.training import products, run
-from attnlaws._models.attention.training.adam import adam
+from attnlaws._models.attention.training import products
+from attnlaws._models.attention.training.full_batch import adam
 from attnlaws._models.attention.training.growth import Growth
 from attnlaws._models.attention.training.objective import Objective
+from attnlaws._models.attention.training.solvers import adam as adam_solver
 from benchmarks.baselines import plain_objective
 
 CPU = torch.device("cpu")
@@ -49,7 +50,7 @@ def test_gradient_equals_autograd_on_the_plain_formula(
     assert state.value == pytest.approx(expected.item(), rel=rounding)
     assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
     if "parametrization" not in form:
-        thin, gradient = Growth(objective, problem.student, adam, 1)(weights.detach())
+        thin, gradient = Growth(objective, adam, 1)(weights.detach())
         assert thin.value == pytest.approx(expected.item(), rel=rounding)
         assert (gradient - weights.grad).norm() < rounding * weights.grad.norm()
         full = objective.state(thin.matrix, objective.loss.in_matrix(thin.found))
@@ -107,7 +108,7 @@ THIN = {
 def test_a_grown_factor_is_the_minimiser_over_all_columns(problem, monkeypatch):
     settings = {"test_samples": 100, "tolerance": 2e-4}
     plain = simulate(problem, training=settings)
-    monkeypatch.setattr(run, "_COSTLY", 0)
+    monkeypatch.setattr(adam_solver, "_COSTLY", 0)
     for solver in ("lbfgs", "adam"):
         grown = simulate(problem, training=settings | {"solver": solver})
         assert grown.train_loss_curve[0] != plain.train_loss_curve[0]

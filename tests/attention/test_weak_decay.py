@@ -5,10 +5,10 @@ from problems import attention, power_law
 
 from attnlaws import simulate
 from attnlaws._models.attention.data import draw_data
-from attnlaws._models.attention.methods import Training
-from attnlaws._models.attention.training import loss, run
+from attnlaws._models.attention.training import loss, multipliers, run
 from attnlaws._models.attention.training.lbfgs import Memory
 from attnlaws._models.attention.training.multipliers import with_multipliers
+from attnlaws._models.attention.training.settings import Training
 
 LBFGS = {"solver": "lbfgs", "test_samples": 100}
 WEAK = {
@@ -28,7 +28,7 @@ def objective_of(problem):
 @pytest.mark.parametrize("problem", WEAK.values(), ids=WEAK)
 def test_multipliers_reach_the_minimiser_of_plain_lbfgs_in_half_the_steps(problem, monkeypatch):
     quick = simulate(problem, training=LBFGS)
-    monkeypatch.setattr(run, "with_multipliers", lambda *_: None)
+    monkeypatch.setattr(multipliers, "with_multipliers", lambda *_: None)
     plain = simulate(problem, training=LBFGS)
     assert quick.converged
     assert quick.steps < plain.steps / 2

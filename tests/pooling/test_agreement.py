@@ -11,7 +11,7 @@ from problems import pooling, prefix
 
 from attnlaws import predict, simulate, thresholds
 from attnlaws._models.pooling import poolers, simulation
-from attnlaws._models.pooling.data import draw_data
+from attnlaws._models.pooling.data import draw_data, draw_words
 from attnlaws._models.pooling.theory import limit_weights
 
 # Harmonic weights on ten tokens are just past the concentration at which the theory warns.
@@ -98,10 +98,10 @@ def test_softmax_weights_at_large_dimension(mask, reference):
     problem = pooling(
         4000, vocabulary=4000, samples=400, table="iid", pooling=STRICT | {"mask": mask}
     )
-    data = draw_data(problem, 0)
-    first = problem.pooler.weigh(problem.positions, data.embeddings, data.sequences.tokens)[:, 0]
+    data, words = draw_data(problem, 0), draw_words(problem, 0)
+    weights = problem.pooler.weigh(problem.positions, data.embeddings, data.sequences.tokens, words)
     assert limit_weights(problem)[0] == pytest.approx(reference[0], abs=1e-6)
-    assert_within_error_and_bias(first, *reference)
+    assert_within_error_and_bias(weights[:, 0], *reference)
 
 
 @pytest.mark.parametrize("mask", ["strict", "inclusive"])

@@ -74,7 +74,7 @@ def test_the_table_fails_in_exactly_the_rows_that_a_fault_touches(store):
         assert list(verdicts(store, undertrained)) == [set(), TRAINED_ROWS]
 
     holds, fails = verdicts(store, "pooled")
-    assert (len(holds), fails) == (8, set())
+    assert (len(holds), fails) == (6, set())  # No point lies below the two transitions.
     assert list(verdicts(store, "pooled", theory_top_eigenvalue=1.1))[1] == {
         "The outlier lies where predicted"
     }
@@ -108,13 +108,26 @@ def test_a_reader_gets_from_a_claim_to_its_numbers(width, report, store, browser
         targets = page.eval_on_selector_all("a[href^='#']", "all => all.map(a => a.hash.slice(1))")
         assert set(targets) <= set(page.eval_on_selector_all("[id]", "all => all.map(e => e.id)"))
 
+        assert "arXiv 2509.24914" in text[: text.index("What was run")]
+        assert page.locator(".introduction img").first.bounding_box()["y"] < 900
+        assert "Not tested here: below the transition" in text
+
         card = page.locator("article", has_text=SPECTRUM)
         assert re.search(r"fails.*Measured\s+[\d.]+ ± [\d.]+", card.inner_text(), re.DOTALL)
-        card.get_by_role("link").first.click()
+        card.get_by_role("link", name="figure and table").click()
+        assert "singular values" in page.locator("figure:target img").get_attribute("alt")
+        rows = page.locator("section:has(figure:target) tbody tr").all_inner_texts()
+        assert [("fails" in row, "stopped early" in row) for row in rows] == [(1, 1), (0, 0)]
+        assert "passes" in rows[1]
+
+        card.get_by_role("link", name="stopped early").click()
         figure = page.locator("figure:target")
         assert figure.locator("img").get_attribute("alt") == "spectra of stopped early"
         assert figure.locator("img").bounding_box()["width"] > 400
-        assert "histogram" in figure.locator("figcaption").inner_text()
+        caption = figure.locator("figcaption").inner_text()
+        assert "histogram" in caption
+        assert "Triangles" not in caption
+        assert re.search(r"S: the d × d matrix", caption)
         stem = store.figure("stopped early", "spectra")
         links = {
             stem.with_suffix(f".{s.lower()}"): figure.get_by_text(s, exact=True)

@@ -13,9 +13,9 @@ from attnlaws._report import figures
 def draw_all(store):
     troubles = []
     for study in store.descriptions():
-        name = study["name"]
-        fit = load(store.fit(name)) if study["fit"] else None
-        for figure in study["figures"]:
+        name = study.name
+        fit = load(store.fit(name)) if study.fit else None
+        for figure in study.figures:
             stem = store.figure(name, figure)
             troubles += figures.write_figure(figure, load(store.summary(name)), fit, stem)
             assert stem.with_suffix(".png").stat().st_size > 1000
@@ -37,12 +37,18 @@ def test_every_figure_copes_with_failed_runs(stage, every, tmp_path, monkeypatch
         return lambda *arguments: work(*arguments) if next(calls) % every else 1 / 0
 
     for model in MODELS.values():
-        monkeypatch.setattr(model, stage, failing(getattr(model, stage)))
+        method = type(
+            model.theory() if stage == "theory" else model.simulation(0, model.training())
+        )
+        name = {"theory": "solve", "spectrum": "measure"}.get(stage, stage)
+        monkeypatch.setattr(method, name, failing(getattr(method, name)))
     troubles = draw_all(compute(yaml.safe_dump({"studies": one_study_per_figure()}), tmp_path))
+    causes = {trouble.partition(", as ")[2] for trouble in troubles}
     if stage == "train":
-        assert troubles.pop(0) == "figure snapshots: could not be drawn, as no run has snapshots"
-    assert all("could not be drawn, as the theory failed" in trouble for trouble in troubles)
-    assert bool(troubles) == (stage == "theory")
+        assert causes == {"no run has converged", "no run has snapshots"}
+    else:
+        assert causes
+        assert all(cause.startswith("the theory failed") for cause in causes)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +63,6 @@ def test_every_figure_copes_with_failed_runs(stage, every, tmp_path, monkeypatch
 def test_a_programming_error_is_raised(fault, tmp_path, monkeypatch):
     study = one_study_per_figure()["paper_learning_curve"] | {"repeats": 0}
     store = compute(yaml.safe_dump({"studies": {"one": study}}), tmp_path)
-    monkeypatch.setitem(figures.FIGURES["attention"], "learning_curve", fault)
+    monkeypatch.setattr("attnlaws._report.attention.errors.learning_curve", fault)
     with pytest.raises((LookupError, TypeError)):
         draw_all(store)

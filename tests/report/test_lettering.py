@@ -1,13 +1,17 @@
 """Users' names appear in figures and on the page as they were typed."""
 
 import html
+import io
 import warnings
+from xml.etree import ElementTree
 
+import matplotlib
 import pytest
+import xarray as xr
 import yaml
 from in_process import compute
 
-from attnlaws import load
+from attnlaws import load, plot
 from attnlaws._report import figures, lettering
 from attnlaws._report.page import write_page
 
@@ -32,10 +36,8 @@ def store(tmp_path_factory):
 
 
 def test_every_name_is_in_the_legend_and_none_is_a_box(store, tmp_path, monkeypatch):
-    drawn, save = [], figures.save
-    monkeypatch.setattr(
-        figures, "save", lambda figure, stem: drawn.append(figure) or save(figure, stem)
-    )
+    drawn, letter = [], figures.letter
+    monkeypatch.setattr(figures, "letter", lambda figure: drawn.append(figure) or letter(figure))
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         troubles = figures.write_figure(
@@ -48,9 +50,28 @@ def test_every_name_is_in_the_legend_and_none_is_a_box(store, tmp_path, monkeypa
 
 
 def test_the_page_keeps_apostrophes(store):
-    for name in store.descriptions()[0]["figures"]:
+    for name in store.descriptions()[0].figures:
         figures.write_figure(name, load(store.summary("names")), None, store.figure("names", name))
     write_page(store, ["names"])
     page = html.unescape((store.root / "report.html").read_text())
     assert "Anna's run" in page
-    assert "dim: 50" in page
+
+
+def texts_in(figure):
+    """Return what is really drawn. Mathematics is drawn letter by letter, or in spans."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg := io.StringIO(), format="svg")
+    drawn = ElementTree.fromstring(svg.getvalue()).iter("{http://www.w3.org/2000/svg}text")
+    return [(text.text or "").strip() for text in drawn]
+
+
+@pytest.mark.parametrize("choice", [{"y": "v"}, {"y": "v", "by": []}, {"y": "b", "color": "v"}])
+def test_dollars_stay_text_and_later_mathematics_is_drawn(choice):
+    names = [r"$\nonsense{$", "$x^2$", r"a\$b", "5$"]
+    result = xr.Dataset(
+        {"v": (("a", "b"), [[1, 20], [300, 4000]])}, {"a": names[:2], "b": names[2:]}
+    )
+    figure = plot(result, x="a", **choice)
+    assert set(names) <= set(texts_in(figure))
+    figure.axes[0].set(yscale="log", ylim=(0.1, 1e4), xlabel=r"$\alpha_0$")
+    assert not [text for text in texts_in(figure) if "mathdefault" in text or "alpha" in text]

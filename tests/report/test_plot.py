@@ -27,7 +27,7 @@ studies:
     repeats: 2
     seed: 7
     theory: {strong_modes: 0}
-    fit: {shape: plain}
+    fit: {quantity: excess_error, shape: plain}
     figures: [{x: noise, y: [test_error, overlap], by: case}]
 """
 MODES, X = attention(0.5, 0.1, dim=30, target=power_law(1)), np.geomspace(1, 1e4, 12)
@@ -61,9 +61,9 @@ RESULTS = {
         lambda _: predict(pooling(), sweep={"signal": [0.1, 1, 2]}),
         "alignment",
     ),
-    "simulate": (lambda _: simulate(MODES, 0, QUICK), "theory"),
+    "simulate": (lambda _: simulate(MODES, 0, QUICK), "predicted density"),
     "simulate, snapshots": (lambda _: simulate(MODES, 0, QUICK | {"snapshots": 9}), "step"),
-    "simulate, no theory": (
+    "simulate, anisotropic": (
         lambda _: simulate(untied(0.5, dim=20, inputs=power_law(1)), 0, QUICK),
         "training",
     ),
@@ -91,13 +91,14 @@ RESULTS = {
     "load, a selection": (lambda s: load(s.summary("odd")).isel(case=0, noise=1), "samples per"),
     "load, fit": (lambda s: load(s.fit("odd")), "fit to training"),
     "load, run": (lambda s: load(first(s, "runs")), "training"),
-    "load, theory": (lambda s: load(first(s, "theory")), "theory"),
+    "load, theory": (lambda s: load(first(s, "theory")), "predicted density"),
     "load, weights": (lambda s: load(first(s, "weights")), "singular value"),
 }
 
 
 def test_every_public_function_is_drawn():
-    functions = {name for name in attnlaws.__all__ if name.islower()} - {"plot"}
+    others = {"plot", "pool", "head_problem"}  # These return no dataset.
+    functions = {name for name in attnlaws.__all__ if name.islower()} - others
     assert {name.partition(",")[0] for name in RESULTS} == functions
 
 
@@ -157,7 +158,7 @@ def test_choices(choice, panels, store):
         ({"x": "mode", "y": "test_error"}, "does not vary with mode"),
         ({"y": "status"}, "is text"),
         ({"figure": "pie"}, "no figure 'pie'; choose from learning_curve"),
-        ({"figure": "finite_size"}, "needs its own axis for dim"),
+        ({"figure": "finite_size"}, "needs its own axis of numbers for dim"),
         ({"figure": "snapshots"}, "needs training.snapshots"),
         ({"figure": "errors", "x": "noise"}, "either a figure"),
     ],
@@ -203,7 +204,7 @@ def test_parts_of_a_summary_are_drawn_right_or_refused(store):
     one = summary.isel(repeat=1)
     for part in (one, summary.mean("repeat", keep_attrs=True)):
         rows = drawn(plot(part, x="samples_per_dim", y="test_error"))
-        points = [row["y"] for row in rows if row["shown_as"] == "points" and not row["series"]]
+        points = [row["y"] for row in rows if row["series"] == "runs"]
         assert points == pytest.approx(part.test_error.values)
     assert one.test_error[0] in [row["y"] for row in drawn(plot(one))]
     for part, cause in (
@@ -220,6 +221,7 @@ def test_parts_of_a_summary_are_drawn_right_or_refused(store):
 def test_a_chosen_figure_marks_an_inexact_theory_and_names_its_categories(store):
     summary = load(store.summary("odd")).isel(noise=0, samples_per_dim=0)
     rows = drawn(plot(summary, x="case", y="test_error"))
+    rows = [row | {"x": row["x"].replace(r"\$", "$")} for row in rows]  # As matplotlib reads it.
     assert {row["x"] for row in rows if row["shown_as"] == "line"} == set(summary.case.values)
     marked = {row["x"] for row in rows if row["series"] == "theory inexact"}
     assert marked == set(summary.case.values[summary.theory_inexact.values]) != set()
@@ -232,7 +234,7 @@ def test_a_matrix_that_is_not_stationary_shows_its_whole_spectrum():
 
 def test_a_figure_says_that_adamw_is_not_its_theory():
     run = simulate(MODES, training={"solver": "adamw", "max_steps": 20, "test_samples": 500})
-    assert "AdamW" in plot(run).get_suptitle()
+    assert "adamw does not tend" in plot(run).get_suptitle()
 
 
 def test_curves_share_their_bayes_limit_though_one_has_a_gap(tmp_path):
@@ -247,4 +249,4 @@ def test_curves_share_their_bayes_limit_though_one_has_a_gap(tmp_path):
     summary = load(compute(config, tmp_path).summary("two"))
     summary["theory_bayes_test_error"].loc[{"weight_decay": 0.3, "sample_ratio": 0.3}] = np.nan
     lines = plot(summary, "learning_curve").axes[0].lines
-    assert sum(str(line.get_gid()).startswith("Bayes limit") for line in lines) == 1
+    assert sum("Bayes limit" in str(line.get_gid()) for line in lines) == 1

@@ -28,16 +28,16 @@ def test_the_unit_and_order_of_x_do_not_matter(unit):
         assert scaled[name] == pytest.approx(plain[name].item(), rel=1e-6)
 
 
-@pytest.mark.slow
-def test_intervals_cover_the_truth_as_often_as_they_claim():
-    fits = [fit_curve(X, noisy(seed), "power_law", np.array([512.0])) for seed in range(1000)]
-    covered = np.mean([fit.exponent_low <= 0.35 <= fit.exponent_high for fit in fits])
-    assert 0.93 <= covered <= 0.97  # Three binomial standard errors.
-    later = (1 + 2 * 512**-0.35) * np.exp(0.01 * np.random.default_rng(0).standard_normal(1000))
+@pytest.mark.parametrize("repeats", [300, pytest.param(1000, marks=pytest.mark.slow)])
+def test_intervals_cover_the_truth_as_often_as_they_claim(repeats):
+    claimed = pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / repeats))  # Binomial errors.
+    fits = [fit_curve(X, noisy(seed), "power_law", np.array([512.0])) for seed in range(repeats)]
+    assert np.mean([fit.exponent_low <= 0.35 <= fit.exponent_high for fit in fits]) == claimed
+    later = (1 + 2 * 512**-0.35) * np.exp(0.01 * np.random.default_rng(0).standard_normal(repeats))
     inside = [
         fit.values.band_low <= y <= fit.values.band_high for fit, y in zip(fits, later, strict=True)
     ]
-    assert 0.93 <= np.mean(inside) <= 0.97
+    assert np.mean(inside) == claimed
 
 
 @pytest.mark.parametrize(

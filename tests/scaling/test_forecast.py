@@ -68,7 +68,6 @@ def test_fit_says_when_its_law_and_the_forecast_disagree():
     assert "forecast" not in fit_scaling(X, X**-0.3)
 
 
-@pytest.mark.slow
 def test_intervals_allow_for_errors_that_a_run_shares():
     """With 100 repeats, two standard errors are 6 points. The benchmark has more of both."""
     design = DESIGNS["3 runs of 30, memory 0.9"]

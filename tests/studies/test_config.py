@@ -25,6 +25,7 @@ def edited(old, new):
 
 SAME = {
     "BOM": b"\xef\xbb\xbf" + SMALL.encode(),
+    "Windows-1252": ("# é\n" + SMALL).encode("cp1252"),
     "UTF-16": SMALL.encode("utf-16"),
     "CRLF": edited("\n", "\r\n"),
     "no-break spaces": edited("  ", " \u00a0"),
@@ -49,8 +50,8 @@ SAME = {
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_configs_as_people_type_them_mean_the_same(plan, content):
     assert (
-        plan(content).studies["small"].instructions["digest"]
-        == plan(SMALL).studies["small"].instructions["digest"]
+        plan(content).studies["small"].instructions.digest
+        == plan(SMALL).studies["small"].instructions.digest
     )
 
 
@@ -66,7 +67,7 @@ REFUSED = [
     ),
     (
         edited("test_samples", "lr"),
-        "training.lr: unknown key; the keys here are solver, learning_rate",
+        "training.lr: unknown key; the keys here are test_samples, solver",
     ),
     (edited("dim: 16", "dim: -16"), "problem.dim: should be greater than or equal to 2; got '-16'"),
     (edited("dim: 16", "dim: 16.5"), "problem.dim: should be a valid integer"),
@@ -111,7 +112,6 @@ REFUSED = [
     ("", "is empty"),
     ("- 1", "should be a mapping"),
     (SMALL + "---\n" + SMALL, "more than one YAML document"),
-    ("# é\n".encode("latin-1") + SMALL.encode(), "line 1: this is not UTF-8"),
     (b"\x00\x01", "not a text file"),
 ]
 

@@ -10,7 +10,6 @@ from problems import attention
 from safetensors.numpy import save_file
 
 from attnlaws import analyze_checkpoint, draw, load
-from attnlaws._models.methods import Simulation
 from attnlaws._models.registry import ATTENTION
 from attnlaws._readers.results import read
 from attnlaws._report.figures import write_figure
@@ -35,7 +34,7 @@ WRITERS = {
 
 def run_on(path):
     problem = attention(1, 0.1, dim=6, inputs={"kind": "table", "path": path})
-    return Run(ATTENTION, problem, Simulation(0, ATTENTION.training()))
+    return Run(ATTENTION, problem, ATTENTION.simulation(0, ATTENTION.training()))
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -90,7 +89,7 @@ studies:
       target: {kind: power_law, exponent: 1}}
     training: {test_samples: 200, solver: lbfgs}
     cases:
-      no theory: {head: untied, inputs: {kind: power_law, exponent: 1}}
+      numerical: {head: untied, inputs: {kind: power_law, exponent: 1}}
       correlated: {inputs: {kind: covariance, values: [3, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0]}}
       tuned: {head: untied, width_ratio: optimal, target: {kind: product, rank_ratio: 0.25}}
       direct: {head: untied, parametrization: direct}
@@ -106,9 +105,9 @@ def test_one_study_holds_them_all(tmp_path):
     store = compute(MIXED, tmp_path)
     summary = load(store.summary("mixed"))
     assert not troubles(read(store.summary("mixed")).table)
-    assert summary.theory_status.values[:, 0].tolist() == ["no theory", *["converged"] * 4]
+    assert summary.theory_status.values[:, 0].tolist() == ["converged"] * 5
     assert summary.status.values[:, 0, 0].tolist() == [*["converged"] * 4, "budget spent"]
-    assert summary.theory_test_error[0].isnull().all()
+    assert summary.theory_test_error_high.notnull().all()
     assert (summary.width_ratio_used == summary.theory_width_ratio_used)[1:].all()
     for figure in ("errors", "spectra", "snapshots", "emergence", "error_split", "local_slopes"):
         assert write_figure(figure, summary, None, tmp_path / figure) == []

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from layers import layer
 from problems import attention, pooling
 from project import SMALL
 
@@ -7,7 +8,7 @@ from attnlaws import AttentionProblem
 from attnlaws._config.plan import make_plan
 from attnlaws._config.reading import parse_document
 from attnlaws._core.results import values_of
-from attnlaws._models.methods import Simulation
+from attnlaws._models.attention.methods import StaticTheory, StoredSet
 from attnlaws._models.registry import MODELS
 from attnlaws._schedule.batches import pack
 from attnlaws._store.runs import run_from
@@ -22,7 +23,7 @@ def keys(text=SMALL):
     simulations = [run for run in runs if run.method.kind == "simulation"]
     return {
         "theory": {run.key for run in runs if run.method.kind == "theory"},
-        "weights": {run.method.trained_key(run.model, run.problem) for run in simulations},
+        "weights": {run.method.trained_key(run.problem) for run in simulations},
         "runs": {run.key for run in simulations},
         "data": {run.data_key for run in simulations},
     }
@@ -65,7 +66,7 @@ def test_a_setting_changes_exactly_the_keys_it_affects(old, new, affected):
 def test_a_revision_changes_exactly_the_keys_it_affects(stage, decay, affected, monkeypatch):
     text = SMALL.replace("1e-2", decay)
     before = keys(text)
-    monkeypatch.setitem(MODELS["attention"].revisions, stage, 99)
+    monkeypatch.setitem((StaticTheory if stage == "theory" else StoredSet).revisions, stage, 99)
     assert changed(before, keys(text)) == affected
 
 
@@ -106,7 +107,7 @@ def test_batches_hold_each_run_once_evenly_and_with_bounded_data():
     )
     runs, batches = large.runs, pack(large)
     assert sorted(run.key for batch in batches for run in batch.runs) == sorted(runs)
-    training = [batch for batch in batches if batch.kind == "simulation"]
+    training = [batch for batch in batches if batch.role == "simulation"]
     assert max(batch.data for batch in training) < 1.2e9
     assert max(batch.seconds for batch in training) < 1.2 * min(batch.seconds for batch in training)
 
@@ -123,7 +124,7 @@ def test_the_seeds_of_a_tuned_problem_share_a_job_and_so_one_search():
             repeats: 8
         """
     )
-    batches = [batch for batch in pack(tuned) if batch.kind == "simulation"]
+    batches = [batch for batch in pack(tuned) if batch.role == "simulation"]
     assert len(batches) > 1
     assert sum(len({run.problem for run in batch.runs}) for batch in batches) == 8
 
@@ -163,8 +164,8 @@ def test_a_new_field_of_a_problem_gets_data_of_its_own():
         novelty: int = 0
 
     model, base = MODELS["attention"], dict(attention(0.1, 0.01))
-    method = Simulation(0, model.training())
-    first, second = (method.data_key(model, Extended(**base, novelty=n)) for n in (0, 1))
+    method = model.simulation(0, model.training())
+    first, second = (method.data_key(Extended(**base, novelty=n)) for n in (0, 1))
     assert first != second
 
 
@@ -174,6 +175,10 @@ OTHER_VALUES = {
         {"weight_decay": 1, "weight_decay_exponent": 1, "parametrization": "direct"}
         | {"width_ratio": 2, "inverse_temperature": 3, "task": "seq2seq"},
     ),
+    "layer": (
+        layer(dim=8),
+        {"weight_decay": 1, "heads": 3, "value_decay": 1, "values": "shared"},
+    ),
     "pooling": (pooling(8), {"pooling": "optimal", "subtract_mean": True, "ridge": 3}),
 }
 
@@ -181,7 +186,8 @@ OTHER_VALUES = {
 @pytest.mark.parametrize("name", MODELS)
 def test_fields_that_share_data_really_leave_them_alone(name):
     model, (problem, changes) = MODELS[name], OTHER_VALUES[name]
-    assert set(changes) == model.not_in_data
+    method = model.simulation(0, model.training())
+    assert set(changes) == method.not_in_data
     for field, value in changes.items():
-        first, second = (model.generate(p, 0) for p in (problem, problem.replace(**{field: value})))
+        first, second = (method.generate(p) for p in (problem, problem.replace(**{field: value})))
         np.testing.assert_equal(values_of(first.table()), values_of(second.table()))

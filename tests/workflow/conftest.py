@@ -9,6 +9,7 @@ from project import Project
 def reference(tmp_path_factory):
     """A finished, undisturbed project. Tests must not change it."""
     project = Project(tmp_path_factory.mktemp("reference"))
+    project.call("--version")  # The first fork waits for the imports.
     started = time.monotonic()
     project.output = project.run()
     project.seconds = time.monotonic() - started  # Only to spread kills over a whole run.

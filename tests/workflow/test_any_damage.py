@@ -66,7 +66,7 @@ def everything(project):
     }
     logged = project.query(
         "SELECT own.value, m.key, m.step, m.value FROM metrics m JOIN tags own USING (run_uuid) "
-        "WHERE own.key = 'attnlaws.key' AND m.key != 'seconds' ORDER BY 1, 2, 3"
+        "WHERE own.key = 'mlflow.attnlaws.key' AND m.key != 'seconds' ORDER BY 1, 2, 3"
     )
     params = project.query("SELECT key, value FROM params ORDER BY 1, 2")
     attached = sorted(len(load(path).variables) for path in results.glob("mlartifacts/*/*/*/*.nc"))

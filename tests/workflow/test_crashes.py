@@ -65,7 +65,6 @@ def test_kills_at_random_moments(everything, tmp_path, reference):
         assert kept.items() <= project.stored().items()
 
 
-@pytest.mark.slow
 def test_orphans_of_a_killed_run_do_not_disturb_the_next(tmp_path, reference):
     project = Project(tmp_path)
     with project.start("run", "--cores", 2) as process:
@@ -78,7 +77,8 @@ def warm_process(process):
     """Return the process that the jobs are forked from, once it has started."""
     with suppress(psutil.Error):
         children = psutil.Process(process.pid).children()
-        return next((c for c in children if "_schedule.warm" in " ".join(c.cmdline())), None)
+        marks = re.compile("_schedule.warm|forkserver")
+        return next((c for c in children if marks.search(" ".join(c.cmdline()))), None)
 
 
 def training_log(project):
@@ -105,7 +105,7 @@ def test_a_job_that_the_system_kills_is_lost_alone(with_its_parent, finished, re
     with finished.start("run", *summaries, "--cores", 1, "--prioritize", summaries[0]) as process:
         wait_until(lambda: "started" in training_log(finished), process)
         (job,) = (warm := warm_process(process)).children()
-        for victim in [warm] * with_its_parent + [job]:
+        for victim in [warm, job] if with_its_parent else [job]:
             victim.kill()
         output = process.communicate()[0]
     assert process.returncode == 1
@@ -122,7 +122,7 @@ def test_a_job_that_the_system_kills_is_lost_alone(with_its_parent, finished, re
 
 @pytest.mark.parametrize("moment", ["first imports", "training"])
 def test_ctrl_c_ends_in_plain_words(moment, tmp_path):
-    project = Project(tmp_path)
+    project = Project(tmp_path, cold=moment == "first imports")
     with project.start("run", "--cores", 1) as process:
         if moment == "training":
             wait_until(lambda: any(project.results.glob("logs/train/*.log")), process)
@@ -148,7 +148,6 @@ def test_a_kill_while_mlflow_creates_its_database_or_logs_its_first_run(
     assert kept.items() <= project.stored().items()
 
 
-@pytest.mark.slow
 def test_a_second_run_is_told_and_generated_data_do_not_pile_up(tmp_path, reference):
     project, most = Project(tmp_path, SMALL + "batch_seconds: 0.2\n"), 0
     with project.start("run", "--cores", 2) as process:

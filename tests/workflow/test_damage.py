@@ -4,13 +4,13 @@ import re
 import shutil
 import socket
 import subprocess
-import sys
+from functools import partial
 from unittest.mock import Mock
 
+import mishaps
 import pytest
 from project import SMALL, Project
 
-from attnlaws._schedule import jobs
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock_results
 
@@ -49,18 +49,10 @@ def test_a_failed_or_unconverged_run_is_named_and_its_neighbours_finish(finished
     assert [path.stat().st_mtime_ns > then for path, then in failures.items()] == [True] * 3
 
 
-NO_LOCKS = """
-import errno, fcntl
-def flock(*_):
-    raise OSError(errno.ENOLCK, "no locks")
-fcntl.flock = flock
-"""
-
-
-def test_a_file_system_without_locks_gets_one_warning(finished, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(NO_LOCKS)
+def test_a_file_system_without_locks_gets_one_warning(finished):
     finished.configure(SMALL.replace("0.2, 0.5, 1", "0.2, 0.5"))
-    output = finished.run(PYTHONPATH=str(tmp_path))
+    finished.setting = mishaps.no_locks
+    output = finished.run()
     assert output.count("no locks") == 1
     assert "start only one run at a time" in output
     finished.assert_tracked_once(7)
@@ -75,7 +67,6 @@ def test_only_a_lack_of_locks_is_passed_over(tmp_path, monkeypatch):
         lock_results(Store(tmp_path))
 
 
-@pytest.mark.slow
 def test_a_tracking_server_that_is_down_fails_nothing(finished):
     finished.configure(SMALL.replace("repeats: 2", "repeats: 3"))
     with socket.socket() as silent:  # Bound but not listening, so every connection is refused.
@@ -91,14 +82,21 @@ def test_a_tracking_server_that_is_down_fails_nothing(finished):
     finished.assert_tracked_once(13)
 
 
-def test_a_job_words_a_full_disk_plainly():
-    with pytest.raises(SystemExit, match="the disk is full"), jobs.plain_errors():
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_full_disk_is_named_and_loses_nothing(tmp_path, reference):
+    full = Project(tmp_path, setting=partial(mishaps.room_for, 5))
+    output = full.run(ok=False)
+    assert "the disk is full" in output
+    assert "Traceback" not in output
+    assert len(kept := full.stored()) >= 5
+    assert "disk is too full" in full.run(ok=False)
+    (project := Project(tmp_path)).run()
+    assert kept.items() <= project.stored().items()
+    assert project.numbers().equals(reference.numbers())
+    project.assert_tracked_once()
 
 
 def test_a_limit_on_file_size_is_worded_plainly(tmp_path):
-    limited = ("bash", "-c", 'ulimit -f 48; exec "$@"', "bash", sys.executable, "-m", "attnlaws")
-    output = Project(tmp_path, command=limited).run(ok=False)
+    output = Project(tmp_path, setting=mishaps.small_files).run(ok=False)
     assert "a file is too large" in output
     assert "Traceback" not in output
 
@@ -113,7 +111,7 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_disk_that_fills_up_ends_in_a_clear_message_and_loses_nothing(small_disk, reference):
+def test_a_real_disk_that_fills_up_does_the_same(small_disk, reference):
     project, filler = Project(small_disk), small_disk / "filler"
     with project.start("run", "--cores", 1) as process:
         while not project.stored():

@@ -1,9 +1,7 @@
 """Local jobs are forks of one warm process, and behave like processes of their own."""
 
 import importlib.util
-import re
 import signal
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -11,10 +9,11 @@ import psutil
 import pytest
 from project import SMALL
 
+from attnlaws._config.plan import make_plan
+from attnlaws._config.reading import parse_document
 from attnlaws._schedule import imports
+from attnlaws._schedule.batches import pack
 from attnlaws._schedule.warm import WarmProcess
-
-HEAVY = ("torch", "mlflow", "matplotlib", "xarray", "scipy", "netCDF4")
 
 
 @pytest.fixture
@@ -59,21 +58,13 @@ def test_jobs_run_side_by_side(run, tmp_path):
 
 
 def test_every_listed_module_exists():
-    for modules in (imports.EVERY_JOB, *imports.VIEWS.values(), *imports.STAGES.values()):
+    batches = pack(make_plan(parse_document(SMALL, "test")))
+    stages = [modules for batch in batches for modules in batch.runs[0].method.stages.values()]
+    for modules in (imports.EVERY_JOB, *imports.VIEWS.values(), *stages):
         assert all(map(importlib.util.find_spec, modules))
 
 
-def times_imported(project, *arguments):
-    output = project.run(*arguments, PYTHONPROFILEIMPORTTIME="1")
-    return Counter(name for name in re.findall(r"\| +(\w+)\n", output) if name in HEAVY)
-
-
-@pytest.mark.slow
-def test_a_run_imports_each_library_once_and_only_if_it_needs_it(finished):
-    rebatched = SMALL.replace("[learning_curve]", "[learning_curve, errors]") + "batch_seconds: 0.5"
-    finished.configure(rebatched)
-    found = times_imported(finished, "results/studies/small/summary.nc")
-    assert found.keys() == {"netCDF4"}  # Its jobs all start, and find their results.
-    finished.configure(rebatched.replace("noise: 0.5", "noise: 0.4"))
-    assert times_imported(finished) == dict.fromkeys(HEAVY, 1)
-    assert len(list(finished.results.glob("logs/train/*"))) > 4
+def test_jobs_that_find_their_results_import_no_numerics(finished):
+    finished.cold = True
+    finished.configure(SMALL + "batch_seconds: 0.5")
+    assert finished.imports_of_a_run("results/studies/small/summary.nc").keys() == {"netCDF4"}

@@ -10,7 +10,7 @@ from problems import attention
 from project import SMALL, SNAKEMAKE, Project
 
 from attnlaws import load, predict
-from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._report.registry import REPORTS
 
 THEORY = """\
 studies:
@@ -40,12 +40,7 @@ def mislead_timestamps(project):
 
 
 @pytest.mark.parametrize(
-    "mishap",
-    [
-        pytest.param(None, marks=pytest.mark.slow),
-        lose_metadata,
-        pytest.param(mislead_timestamps, marks=pytest.mark.slow),
-    ],
+    "mishap", [pytest.param(None, marks=pytest.mark.slow), lose_metadata, mislead_timestamps]
 )
 def test_an_output_asked_for_by_name_is_current(tmp_path, mishap):
     project, figure = (
@@ -116,9 +111,21 @@ def test_force_flags_compute_again(finished, reference, flags, again):
     assert "Nothing to be done" in Project(finished.folder, None, SNAKEMAKE).call("--cores", 1)
 
 
+def test_snakemake_s_report_replaces_only_an_earlier_one(finished):
+    finished.run()
+    (mine := finished.folder / "report.html").write_text("Mine.")
+    assert "report.html, which attnlaws did not write" in finished.run("--report", ok=False)
+    assert mine.read_text() == "Mine."
+    for _ in range(2):
+        finished.run("--report", "report.zip")
+    with zipfile.ZipFile(finished.folder / "report.zip", "a") as archive:
+        archive.writestr("notes.txt", "Mine.")
+    assert "edited since" in finished.run("--report", "report.zip", ok=False)
+
+
 def test_snakemake_s_report_holds_the_figures_with_captions(reference, tmp_path):
     Project(reference.folder, None, SNAKEMAKE).call("--report", tmp_path / "report.zip")
     with zipfile.ZipFile(tmp_path / "report.zip") as archive:
         assert any(name.endswith("learning_curve.png") for name in archive.namelist())
         page = archive.read("report/report.html").decode()
-    assert FIGURE_KINDS["attention"]["learning_curve"].caption in page
+    assert REPORTS["attention"].figures["learning_curve"].caption in page

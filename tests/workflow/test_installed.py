@@ -7,7 +7,7 @@ import sys
 import venv
 
 import pytest
-from project import CHECKOUT, SMALL, Project
+from project import CHECKOUT, HEAVY, SMALL, Project
 
 
 def call(*command, **options):
@@ -17,7 +17,8 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_init_and_run_in_an_empty_folder(source, tmp_path, reference):
+def test_init_and_run_in_an_empty_folder(source, tmp_path, reference, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     repository = tmp_path / "repository"
     ignored = shutil.ignore_patterns(".*", "results", "__pycache__", "tests", "docs")
     shutil.copytree(CHECKOUT, repository, ignore=ignored)
@@ -54,9 +55,10 @@ def test_init_and_run_in_an_empty_folder(source, tmp_path, reference):
     project.call("init")
     assert (project.folder / "config.yaml").read_bytes() == (CHECKOUT / "config.yaml").read_bytes()
     assert (project.folder / "profiles/slurm/config.yaml").exists()
-    project.configure(SMALL)
+    project.configure(SMALL + "batch_seconds: 0.5")
     assert "Kept config.yaml" in project.call("init")
-    project.call("run")
+    assert project.imports_of_a_run() == dict.fromkeys(HEAVY, 1)
+    assert len(list(project.results.glob("logs/train/*"))) > 1  # Several jobs needed torch.
     assert project.numbers().equals(reference.numbers())
 
     call(*install)

@@ -2,8 +2,10 @@
 
 import re
 import sys
+from contextlib import nullcontext
 
 import pytest
+from forks import every_script_forked
 from project import CHECKOUT, SMALL, Project
 
 from attnlaws._store.layout import Store
@@ -13,8 +15,9 @@ HOST = re.search(r"```snakemake\n(.*?)```", (CHECKOUT / "docs/snakemake.md").rea
 CONFIG = SMALL.replace("small:", "noise:") + "digits: 3\n"
 
 
-def host(folder, snakefile=HOST, config=CONFIG):
-    project = Project(folder, config, (sys.executable, "-m", "snakemake", "--cores", "2"))
+def host(folder, snakefile=HOST, config=CONFIG, setting=every_script_forked):
+    command = (sys.executable, "-m", "snakemake", "--cores", "2")
+    project = Project(folder, config, command, setting=setting)
     (folder / "Snakefile").write_text(snakefile)
     return project
 
@@ -41,7 +44,6 @@ def test_a_user_s_rule_follows_its_params_its_code_and_the_study(tmp_path, refer
     assert float(last_value()) > 2 * exact
 
 
-@pytest.mark.slow
 def test_a_prefix_and_renamed_rules(tmp_path):
     snakefile = """
 import attnlaws
@@ -83,10 +85,9 @@ use rule train from lab as own_train
 CURVE = "  c: {model: curve, problem: {path: loss.csv, x: x, y: y, shape: plain}}\n"
 
 
-@pytest.mark.slow
 def test_a_study_follows_a_file_that_a_rule_makes(tmp_path):
     for exponent in (0.5, 0.9):
-        project = host(tmp_path, OVERRIDING, f"p: {exponent}\nstudies:\n{CURVE}")
+        project = host(tmp_path, OVERRIDING, f"p: {exponent}\nstudies:\n{CURVE}", nullcontext)
         project.call("results/studies/c/summary.nc")
         assert project.summary("c").exponent == pytest.approx(exponent)
 
@@ -101,6 +102,12 @@ def test_a_module_shares_a_folder_with_the_commands(finished):
     before = project.stored(["weights"])
     project.call(target, "--forcerun", "own_train")
     assert not before.items() & project.stored(["weights"]).items()
-    assert "6 done" in finished.call("status")
+    assert "6 done" in finished.here("status")
     project.configure(SMALL.replace("small:", "renamed:").replace("dim: 16", "dim: 20") + "p: 1")
-    assert "Kept small" in finished.call("clean")
+    assert "Kept small" in finished.here("clean")
+
+
+def test_a_module_keeps_an_edited_summary(finished):
+    (table := finished.results / "studies/small/summary.csv").write_text("Mine.")
+    host(finished.folder, OVERRIDING, SMALL + "p: 1").call("results/studies/small/summary.nc")
+    assert table.with_suffix(".csv.damaged").read_text() == "Mine."

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from project import SMALL
 
 CONFIG = """
@@ -16,7 +15,6 @@ CONFIG = """
 """
 
 
-@pytest.mark.slow
 def test_analyses_are_studies_that_follow_their_files(finished):
     def write_curve(exponent):
         rows = [f"{n},{n**-exponent}" for n in (1, 3, 10, 30, 100, 300)]

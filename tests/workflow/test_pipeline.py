@@ -1,10 +1,9 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
-from project import CHECKOUT, SMALL, SMALL_RESULTS, SNAKEMAKE, Project
+from project import ATTNLAWS, CHECKOUT, SMALL, SMALL_RESULTS, SNAKEMAKE, Project
 
 from attnlaws import AttentionProblem, load, predict, simulate
 
@@ -67,7 +66,6 @@ def test_a_copy_computes_nothing_and_a_second_run_does_nothing(finished):
     assert everything() == before
 
 
-@pytest.mark.slow
 def test_one_more_value_computes_only_its_runs_and_going_back_computes_none(finished):
     before = finished.stored()
     finished.configure(SMALL.replace("0.5, 1]", "0.5, 0.7, 1]"))
@@ -92,7 +90,7 @@ def test_one_more_value_computes_only_its_runs_and_going_back_computes_none(fini
     assert finished.query("SELECT count(*) FROM runs") == [(SMALL_RESULTS + 4,)]
 
 
-@pytest.mark.parametrize("command", [(sys.executable, "-m", "attnlaws", "run"), SNAKEMAKE])
+@pytest.mark.parametrize("command", [(*ATTNLAWS, "run"), SNAKEMAKE])
 def test_a_bad_config_stops_everything_without_a_traceback(tmp_path, command):
     project = Project(tmp_path, SMALL.replace("noise:", "nosie:"), command)
     output = project.call("--cores", 1, ok=False)
@@ -108,7 +106,6 @@ def test_configfile_does_not_inherit_the_default_studies(tmp_path):
     assert "Simulation runs: 6 new" in Project(tmp_path, None).run("--dry-run", "other.yaml")
 
 
-@pytest.mark.slow
 def test_the_results_of_two_machines_merge_by_copying(reference, tmp_path):
     merged = Project(tmp_path, SMALL.replace("0.2, 0.5, 1", "0.2, 2"))
     merged.run("results/studies/small/summary.csv")

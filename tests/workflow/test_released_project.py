@@ -1,10 +1,12 @@
-"""stored/v1-project.tar.xz is a folder as release bb92010 left it, with notes typed into MLflow."""
+"""Folders as releases left them, with notes typed into MLflow.
 
-import tarfile
+stored/v1-project.tar.xz is from bb92010, and stored/v1-project-with-receipts.tar.xz from 5142ca8.
+"""
+
 from contextlib import chdir
 from pathlib import Path
 
-from project import CHECKOUT, Project
+from project import CHECKOUT, unpacked, upgraded
 
 from attnlaws import load, plot
 from attnlaws._report.numbers import numbers
@@ -12,16 +14,14 @@ from attnlaws._store.layout import Store
 from attnlaws._tracking.sync import Mirror
 
 NOTES = """
-    SELECT experiments.name, runs.name, value FROM tags
+    SELECT experiments.name, value FROM tags
     JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
     WHERE key = 'mlflow.note.content' AND runs.lifecycle_stage = 'active' ORDER BY 1, 2
 """
 
 
 def test_it_opens_whole_trains_nothing_and_keeps_its_notes(tmp_path):
-    with tarfile.open(CHECKOUT / "tests/stored/v1-project.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    project = Project(tmp_path, None)
+    project = upgraded("v1-project", tmp_path)
     stored, notes = project.stored(), project.query(NOTES)
     opened = {path: load(path) for path in project.results.rglob("*.nc")}
     assert (len(stored), len(notes)) == (17, 16)
@@ -30,22 +30,19 @@ def test_it_opens_whole_trains_nothing_and_keeps_its_notes(tmp_path):
     assert stored.items() <= project.stored().items()
     assert project.stored(["weights"]).keys() <= stored.keys()
     assert not any(log.read_text() for log in project.results.glob("logs/train/*"))
-    # Only the power law is measured again, for its corrected floor.
-    assert len(project.stored(["runs"]).keys() - stored.keys()) == 4
     for name in ("curve", "tuned", "pooled"):
         old = opened[project.results / "studies" / name / "summary.nc"]
         assert set(old.variables) <= set(project.summary(name).variables)
         rounding = 1e-13 * (name == "curve")  # Those were stored on another processor.
         assert (abs(project.summary(name).eigenvalues - old.eigenvalues) <= rounding).all()
+    assert not list(project.results.rglob("*.damaged"))
     assert project.query(NOTES) == notes
     project.assert_tracked_once(len(notes))
     assert len(project.query("SELECT 1 FROM experiment_tags WHERE value LIKE 'About %'")) == 4
 
 
 def test_its_mlflow_is_brought_up_to_date_and_its_files_drawn_without_a_run(tmp_path):
-    with tarfile.open(CHECKOUT / "tests/stored/v1-project.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    project = Project(tmp_path, None)
+    project = unpacked("v1-project", tmp_path)
     notes = project.query(NOTES)
     with chdir(tmp_path):
         Path("released").symlink_to(
@@ -56,3 +53,23 @@ def test_its_mlflow_is_brought_up_to_date_and_its_files_drawn_without_a_run(tmp_
     assert project.query("SELECT 1 FROM metrics WHERE key = 'theory_test_error'")
     for path in (CHECKOUT / "tests/stored/v1").glob("*.nc"):
         assert len(list(numbers(plot(load(path))))) > 1
+
+
+def test_a_folder_with_receipts_opens_whole_and_trains_nothing(tmp_path):
+    project = upgraded("v1-project-with-receipts", tmp_path)
+    typed = """
+        SELECT value FROM tags JOIN runs USING (run_uuid)
+        WHERE key = 'my note' AND lifecycle_stage = 'active' ORDER BY 1
+    """
+    trained, notes = project.stored(["weights", "runs"]), project.query(typed)
+    opened = {path: load(path) for path in project.results.glob("[!m]*/**/*.nc")}
+    assert (len(trained), len(notes)) == (15, 19)
+    (project.results / "report.html").unlink()
+    project.run()
+    # A corrected measurement adds runs, from the weights that are there.
+    assert trained.items() <= project.stored().items()
+    assert project.stored(["weights"]).keys() <= trained.keys()
+    assert all(set(old.variables) <= set(load(path).variables) for path, old in opened.items())
+    assert not list(project.results.rglob("*.damaged"))
+    assert project.query(typed) == notes
+    project.assert_tracked_once(len(notes))

@@ -1,4 +1,4 @@
-"""Real MLflow servers on loopback, shared between project folders."""
+"""Tracking servers, shared between project folders."""
 
 import os
 import shutil
@@ -11,17 +11,26 @@ from contextlib import contextmanager, suppress
 import pytest
 from project import SMALL, SMALL_RESULTS, Project
 
+from attnlaws._tracking.client import MlflowClient
 from attnlaws._tracking.destination import MLFLOW_ENVIRONMENT
 
 
 @contextmanager
-def server(project, *options):
-    """Yield the address of a server, on the database of a finished project."""
+def database(project):
+    """Yield the URI of a finished project's database, which MLflow's client treats as a server."""
+    yield f"sqlite:///{shutil.move(project.results / 'mlflow.db', project.folder.parent)}"
+    shutil.move(project.folder.parent / "mlflow.db", project.results)
+
+
+@contextmanager
+def server(project):
+    """Yield the address of a server on that database."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--workers", "1", "--backend-store-uri", "sqlite:///results/mlflow.db", *options]
+    command += ["--workers", "1", "--backend-store-uri", "sqlite:///results/mlflow.db"]
+    command += ["--artifacts-destination", str(project.folder.parent / "store")]
     settings = {
         "cwd": project.folder,
         "env": os.environ | MLFLOW_ENVIRONMENT,
@@ -52,11 +61,12 @@ def active_runs(host):
     )
 
 
-@pytest.mark.slow
-def test_two_folders_share_a_server(finished, reference, tmp_path):
+@pytest.mark.parametrize("host", [database, pytest.param(server, marks=pytest.mark.slow)])
+def test_two_folders_share_a_server(host, finished, reference, tmp_path):
     config = SMALL + "experiment_prefix: team/\n"
     first = client(reference, tmp_path / "first", config)
-    with server(finished, "--artifacts-destination", str(tmp_path / "store")) as address:
+    with host(finished) as address:
+        MlflowClient(address).create_experiment("team/small", str(tmp_path / "store"))
         first.run(MLFLOW_TRACKING_URI=address)
         second = client(first, tmp_path / "copy", config.replace("0.2, 0.5, 1", "0.2, 0.5"))
         second.run(MLFLOW_TRACKING_URI=address)
@@ -71,16 +81,17 @@ def test_two_folders_share_a_server(finished, reference, tmp_path):
     assert not (moved.results / "mlflow.db").exists()
 
 
-@pytest.mark.slow
 def test_a_store_that_cannot_be_written_costs_only_the_files(finished, reference, tmp_path):
     (tmp_path / "file").touch()  # Not even root can make a folder in it.
     project = client(reference, tmp_path / "client", SMALL + "experiment_prefix: x\n")
-    options = ("--no-serve-artifacts", "--default-artifact-root", str(tmp_path / "file/store"))
-    with server(finished, *options) as address:
+    with database(finished) as address:
+        number = MlflowClient(address).create_experiment("xsmall", str(tmp_path / "file/store"))
         output = project.run(MLFLOW_TRACKING_URI=address)
         assert output.count("runs are logged without their files") == 1
-        assert active_runs(finished)["xsmall"] == SMALL_RESULTS
+        assert (
+            len(MlflowClient(address).search_runs([number], "status = 'FINISHED'")) == SMALL_RESULTS
+        )
         (tmp_path / "file").unlink()
         assert "Warning" not in project.run(MLFLOW_TRACKING_URI=address)
-    assert len(list(tmp_path.glob("file/store/**/spectrum.nc"))) == SMALL_RESULTS - 1
+    assert len(list(tmp_path.glob("file/store/**/spectrum.svg"))) == SMALL_RESULTS - 1
     finished.assert_tracked_once(2 * SMALL_RESULTS)

@@ -20,10 +20,10 @@ def test_a_real_cluster_gives_the_numbers_of_a_local_run(tmp_path, reference):
         subprocess.check_output(["scontrol", "show", "config"], text=True),
     )
     project = Project(tmp_path)
-    project.call("init")
+    project.here("init")
     profile = tmp_path / "profiles/slurm/config.yaml"
     edited = profile.read_text().replace("# slurm_partition: cpu", "slurm_partition: other")
-    profile.write_text(edited)
+    profile.write_text(edited.replace("checks: 10", "checks: 1\nseconds-between-status-checks: 1"))
     project.call("run", "--profile", "profiles/slurm")
     assert project.numbers().equals(reference.numbers())
     project.assert_tracked_once()
@@ -66,7 +66,7 @@ def requests(project, *arguments):
 
 def test_the_profiles_examples_send_only_gpu_batches_to_gpus_and_cap_the_time(tmp_path):
     project = Project(tmp_path, None)
-    project.call("init")
+    project.here("init")
     project.configure(MIXED.replace("dim: 16", "dim: 300"))
     profile = tmp_path / "profiles/slurm/config.yaml"
     text = re.sub(r"(?m)^# (set-resources:|config:|  )", r"\1", profile.read_text())

@@ -7,7 +7,6 @@ import sqlite3
 from contextlib import chdir, closing
 from pathlib import Path
 
-import pytest
 from project import SMALL, SMALL_RESULTS, Project
 
 from attnlaws._store.layout import Store
@@ -25,7 +24,7 @@ def type_into(project):
     # MLflow keeps one connection for each URI, so this works on a copy with a name of its own.
     copy = shutil.copy(project.results / "mlflow.db", project.folder.parent / "typed.db")
     client = MlflowClient(f"sqlite:///{copy}")
-    (run,) = client.search_runs(["1"], "run_name = 'sample_ratio=0.2 #0'")
+    (run,) = client.search_runs(["1"], "run_name LIKE '0.2 #0 %'")
     for tag in {"mlflow.note.content": "größer?", "mine": "1", "mlflow.runName": "best"}.items():
         client.set_tag(run.info.run_id, *tag)
     client.set_experiment_tag("1", "mlflow.note.content", "my study")
@@ -59,7 +58,6 @@ def test_notes_survive_a_recomputation_and_a_rebuild(finished):
     assert (finished.results / "mlflow.db.damaged").exists()
 
 
-@pytest.mark.slow
 def test_notes_survive_a_rebuild_with_a_renamed_experiment_or_a_changed_study(finished):
     for change in ("UPDATE experiments SET name = 'mine' WHERE name = 'small'", ""):
         with closing(sqlite3.connect(finished.results / "mlflow.db")) as database, database:
@@ -126,9 +124,9 @@ def test_inserted_runs_have_the_rows_that_mlflow_s_client_writes(reference, tmp_
             store = Store(Path(way))
             shutil.copytree(reference.results, store.root, ignore=shutil.ignore_patterns("ml*"))
             mirror = Mirror(store)
-            mirror._project = "same"
+            mirror._tracker.project = "same"
             if way == "through_client":
-                mirror._inserter = None
+                mirror._tracker.inserter = None
             assert mirror.sync() == []
             found.append(rows_without_ids_and_times(store.database))
     assert sum(row.startswith('INSERT INTO "runs"') for row in found[0]) == SMALL_RESULTS

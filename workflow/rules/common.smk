@@ -1,39 +1,39 @@
 # Plans the jobs from the config, and gives the rules their inputs, params and resources.
 
 import functools
-import logging
 import os
 import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
-from snakemake.logging import logger
 
-from attnlaws._config import figures
-from attnlaws._schedule import capacity, forcing, invocation, progress
+from attnlaws._report.captions import kind_of
+from attnlaws._schedule import capacity, forcing, invocation, room
+from attnlaws._schedule.snakemake_internals import Invocation, show_only_warnings
 from attnlaws._schedule.workload import Workload
 from attnlaws._store.layout import Store
 from attnlaws._tracking.destination import remote_uri, without_password
 
-EMBEDDED = invocation.is_embedded(workflow, SNAKEFILE)
+ASKED = Invocation(workflow)
+EMBEDDED = invocation.is_embedded(ASKED, SNAKEFILE)
 # Snakemake puts a module's `prefix` before the paths in rules, but jobs open files of their own.
-RESULTS = str(workflow.modifier.modify_path("results/"))
+RESULTS = ASKED.with_prefix("results/")
 STORE = Store(Path(RESULTS))
 ENVIRONMENT = "../../envs/environment.yaml"
 
-# Snakemake's own --quiet hides errors too.
 if os.environ.pop(invocation.BRIEF_VARIABLE, None):
-    logger.addFilter(lambda record: record.levelno >= logging.WARNING)
+    show_only_warnings()
 
 
 def plan_work():
     """Return the config's jobs. A cluster job, which reads this file again, needs only its own plan."""
-    if not workflow.is_main_process:
+    if not ASKED.is_main_process:
         return None
     try:
-        document = invocation.read_config(workflow, config if EMBEDDED else None)
+        document = invocation.read_config(ASKED, config if EMBEDDED else None)
         work = Workload(capacity.checked_plan(document), STORE, without_password(remote_uri()))
-        if not workflow.output_settings.dryrun:
+        if not ASKED.is_dry_run:
+            room.refuse_if_taken(work)
             work.write_plans()
     except (ValueError, OSError) as error:
         raise WorkflowError(str(error)) from None
@@ -46,22 +46,22 @@ WORK = plan_work()
 @functools.cache
 def read_request():
     """Targets and force flags are known only once Snakemake builds its graph."""
-    forcing.announce(STORE, workflow.dag_settings, workflow.rules)
+    forcing.announce(STORE, ASKED)
     try:
-        invocation.enter(workflow, WORK, EMBEDDED)
+        invocation.enter(ASKED, WORK, EMBEDDED)
     except (ValueError, OSError) as error:
         raise WorkflowError(str(error)) from None
-    invocation.share_gpu(workflow, WORK)
+    invocation.share_gpu(ASKED, WORK)
     if not EMBEDDED:
-        print(invocation.forecast(workflow, WORK), file=sys.stderr)
+        print(invocation.forecast(ASKED, WORK), file=sys.stderr)
 
 
 def run_if(outdated, output):
-    """Have a job run. Snakemake treats an output that a killed job left incomplete in the same way."""
+    """Have a job run if its output is outdated, and add no input."""
     if WORK:
         read_request()
         if outdated():
-            workflow.dag.forcefiles.add(output.as_posix())
+            ASKED.make_again(output)
     return []
 
 
@@ -101,7 +101,7 @@ def batches_of_study(wildcards):
 def made_by_rules(wildcards):
     """Return a study's own files as far as a rule makes them. `local` keeps a module's prefix off."""
     paths = map(os.path.normpath, study_of(wildcards).named_inputs())
-    return [local(path) for path in paths if any(rule.is_producer(path) for rule in workflow.rules)]
+    return [local(path) for path in paths if ASKED.has_rule_for(path)]
 
 
 def all_batches(wildcards):
@@ -118,7 +118,7 @@ def sources_of_figure(wildcards):
     study, folder = study_of(wildcards), f"results/studies/{wildcards.study}"
     if wildcards.figure not in study.figures:
         raise WorkflowError(f"the study {study.name!r} has no figure {wildcards.figure!r}")
-    return [f"{folder}/summary.nc"] + [f"{folder}/fit.nc"] * bool(study.study.fit)
+    return [f"{folder}/summary.nc"] + ([f"{folder}/fit.nc"] if study.study.fit else [])
 
 
 def all_views(wildcards):
@@ -134,7 +134,7 @@ def identity(wildcards):
 
 
 def caption(wildcards):
-    return figures.caption(study_of(wildcards).instructions, wildcards.figure)
+    return kind_of(study_of(wildcards).instructions.summary_settings(), wildcards.figure).caption
 
 
 def request(resource):
@@ -151,4 +151,4 @@ def request(resource):
 
 def early_tracking(wildcards):
     """A second sync pays for its imports only if there are many runs."""
-    return ["results/.receipts/track_runs"] * (len(WORK.plan.runs) > 100)
+    return ["results/.receipts/track_runs"] if len(WORK.plan.runs) > 100 else []

@@ -19,7 +19,7 @@ rule generate:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=request("mem_mb"),
+        mem_mb=request("mem_mb_without_cuda"),
         runtime=request("short_runtime"),
     params:
         results=results_folder,
@@ -64,7 +64,7 @@ rule spectrum:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=request("mem_mb"),
+        mem_mb=request("mem_mb_without_cuda"),
         runtime=request("short_runtime"),
     params:
         results=results_folder,

@@ -9,7 +9,7 @@ SESSION, FORKS = [], ExitStack()
 
 onstart:
     try:
-        SESSION.append(invocation.start(workflow, WORK))
+        SESSION.append(invocation.start(ASKED, WORK))
     except (ValueError, OSError) as error:
         raise WorkflowError(str(error)) from None
     if not EMBEDDED:
@@ -18,13 +18,13 @@ onstart:
 
 onsuccess:
     FORKS.close()
-    SESSION.pop().end(success=True, unfinished=invocation.keeps_data(workflow))
+    SESSION.pop().end(success=True, unfinished=invocation.keeps_data(ASKED))
 
 
 onerror:
-    from attnlaws._report.partial import finish_without_failed
+    from attnlaws._partial_report import finish_without_failed
 
     FORKS.close()
-    if any(f"{RESULTS}report.html" in job.output for job in workflow.dag.jobs):
+    if ASKED.has_job_for(f"{RESULTS}report.html"):
         finish_without_failed(WORK)
-    SESSION.pop().end(success=False, unfinished=invocation.keeps_data(workflow))
+    SESSION.pop().end(success=False, unfinished=invocation.keeps_data(ASKED))

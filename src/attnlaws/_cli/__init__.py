@@ -4,7 +4,10 @@ from typing import Any
 
 import click
 
-from attnlaws._cli.analyses import allocate, checkpoint, embeddings, fit
+from attnlaws._cli.checkpoint import checkpoint
+from attnlaws._cli.curves import allocate, fit
+from attnlaws._cli.embeddings import embeddings, pool
+from attnlaws._cli.head import head
 from attnlaws._cli.predict import predict
 from attnlaws._cli.project import clean, init, status, ui
 from attnlaws._cli.run import run
@@ -23,7 +26,10 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, run, status, clean, ui, predict, fit, allocate, checkpoint, embeddings],
+    commands=[
+        *(init, run, status, clean, ui, predict),
+        *(fit, allocate, checkpoint, head, embeddings, pool),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="attnlaws")

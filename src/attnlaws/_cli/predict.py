@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from attnlaws import _api
+from attnlaws._api import models
 from attnlaws._cli.output import json_option, print_json, print_scalars
 from attnlaws._config.reading import parse_document, read_document
-from attnlaws._core.settings import assign
-from attnlaws._core.validation import Document, validate
+from attnlaws._core.validation import Document
+from attnlaws._models.problems import changed, validate_problem
 from attnlaws._models.registry import MODELS
 
 
@@ -33,21 +33,26 @@ def predict(settings: tuple[str, ...], model: str, strong_modes: str, as_json: b
     \b
       attnlaws predict dim=100 sample_ratio=0.1 weight_decay=0.01 noise=0.5 \\
           target.kind=wishart target.rank_ratio=0.5
+
+    With training.stream=true and other training keys, it is the theory of that run.
     """
-    document = Document("arguments", {})
+    document, kind = Document("arguments", {}), MODELS[model].problem
     if settings and "=" not in settings[0]:
         document, settings = read_document(Path(settings[0])), settings[1:]
         if not isinstance(document.content, dict):
             raise document.error((), "should hold the keys of one problem")
+    changes = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
         if not equals:
             raise ValueError(f"{setting!r} is not of the form KEY=VALUE")
-        document.content = assign(document.content, key, parse_document(text, key).content)
-    problem: Any = validate(MODELS[model].problem, document.content, document)
+        changes[key] = parse_document(text, key).content
+    values = dict(changed(kind, document.content, changes))
+    training = values.pop("training", None)
+    problem: Any = validate_problem(kind, values, document)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
-        result = _api.predict(problem, strong_modes=strong_modes)
+        result = models.predict(problem, strong_modes=strong_modes, training=training)
     (print_json if as_json else print_scalars)(result)
     for warning in caught:
         click.echo(f"Warning: {warning.message}", err=True)

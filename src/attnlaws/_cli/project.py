@@ -34,13 +34,14 @@ def init(folder: Path, paper: bool) -> None:
         _STARTER_FILES | ({"workflow/paper.yaml": "paper.yaml"} if paper else {})
     ).items():
         target = folder / name
-        if target.exists():
+        if target.exists() or target.is_symlink():
             click.echo(f"Kept {target}")
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(workflow_folder() / source, target)
             click.echo(f"Wrote {target}")
-    click.echo(f"Edit the studies, then start them with `attnlaws run{' paper.yaml' * paper}`.")
+    command = "attnlaws run paper.yaml" if paper else "attnlaws run"
+    click.echo(f"Edit the studies, then start them with `{command}`.")
 
 
 @click.command()

@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -16,21 +18,21 @@ from attnlaws._core.bundle import SNAKEFILE, workflow_folder
 from attnlaws._core.machine import machine_cores, machine_memory
 from attnlaws._schedule.capacity import checked_plan
 from attnlaws._schedule.invocation import BRIEF_VARIABLE, CONFIG_VARIABLE
+from attnlaws._schedule.snakemake_internals import CommandLine, profiles_in
 from attnlaws._schedule.workload import Workload
+from attnlaws._store import ledger
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock_results
+from attnlaws._store.ownership import Standing, refuse_to_replace, standing
 
 
 def _split_config(arguments: list[str]) -> tuple[Path, list[str]]:
     """Return the config that the arguments name, and the arguments left for Snakemake."""
-    from snakemake.cli import get_argument_parser
-
     parser = click.Command("run", params=[click.Option(["--configfile"], multiple=True)])
     context = parser.make_context(
         "run", arguments, ignore_unknown_options=True, allow_extra_args=True, help_option_names=[]
     )
-    given, _ = get_argument_parser().parse_known_args(context.args)
-    profiles = {*(given.profile or ()), given.workflow_profile}
+    profiles = profiles_in(context.args)
     named = [
         word
         for index, word in enumerate(context.args)
@@ -51,16 +53,32 @@ def _split_config(arguments: list[str]) -> tuple[Path, list[str]]:
     return (Path(configs[0]) if configs else DEFAULT_CONFIG), rest
 
 
-def _fill_in(options: Namespace, whole_machine: bool) -> None:
-    """Use the whole machine, unless the arguments or a profile say otherwise."""
-    from snakemake.resources import Resources
-
-    if options.executor not in (None, "local", "dryrun", "touch"):
+def _use_whole_machine(command: CommandLine) -> None:
+    """Set the cores and the memory, unless the arguments or a profile have."""
+    if (options := command.options).executor not in (None, "local", "dryrun", "touch"):
         return
-    if (options.cores is None and options.jobs is None) or whole_machine:
+    # Snakemake's own "all" does not know of CPU quotas.
+    if (options.cores is None and options.jobs is None) or command.asks_for_all_cores:
         options.cores = machine_cores()
-    if not options.resources:
-        options.resources = Resources.from_mapping({"mem_mb": int(machine_memory() // 1e6)})
+    if not any(name.partition("_")[0] == "mem" for name in options.resources):
+        options.resources["mem_mb"] = int(machine_memory() // 1e6)
+
+
+@contextmanager
+def _guarding_report(options: Namespace) -> Iterator[None]:
+    """Snakemake writes its report over whatever is there. Allow only an earlier one of ours."""
+    if not isinstance(name := options.report or options.report_html_path, str | Path):
+        yield
+        return
+    path = Path(options.directory or "", name).absolute()
+    if standing(path) in (Standing.FOREIGN, Standing.CHANGED):
+        why = "which attnlaws did not write, or which was edited since"
+        refuse_to_replace([path], why, "give --report another name")
+    try:
+        yield
+    finally:
+        if path.is_file():
+            ledger.record(path, ledger.crc(path))
 
 
 def _need_current(work: Workload, targets: list[str] | None) -> None:
@@ -89,16 +107,12 @@ def run(arguments: tuple[str, ...]) -> None:
     # Collecting among Snakemake's objects, as they load and at the end, takes a third of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from snakemake.cli import args_to_api, parse_args
-    from snakemake.utils import available_cpu_count
-
     config, rest = _split_config(list(arguments))
     # Left to itself, Snakemake would take any folder named "default" here for the workflow's profile.
     own = Path("profiles/default")
     profile = own.resolve() if any(own.glob("*.yaml")) else workflow_folder() / own
-    parser, options = parse_args(
-        ["--workflow-profile", str(profile), "--snakefile", SNAKEFILE, *rest]
-    )
+    command = CommandLine(["--workflow-profile", str(profile), "--snakefile", SNAKEFILE, *rest])
+    options = command.options
     if not options.config:
         plan = checked_plan(read_document(config))
         if options.report and not (options.directory or options.report_after_run):
@@ -106,11 +120,11 @@ def run(arguments: tuple[str, ...]) -> None:
     shows_only = options.dryrun or options.dag or options.rulegraph or options.summary
     if not (options.directory or shows_only):
         lock_results(Store()).close()
-    # Snakemake's own "all" does not know of CPU quotas.
-    _fill_in(options, whole_machine=options.cores == available_cpu_count() and "all" in rest)
+    _use_whole_machine(command)
     os.environ[CONFIG_VARIABLE] = str(config.resolve())
     detail = options.verbose or options.printshellcmds or options.profile or options.executor
     if not (detail or options.lint or options.report):
         os.environ[BRIEF_VARIABLE] = "1"
     signal.signal(signal.SIGINT, _interrupt)
-    raise SystemExit(0 if args_to_api(options, parser) else 1)
+    with _guarding_report(options):
+        raise SystemExit(0 if command.run() else 1)

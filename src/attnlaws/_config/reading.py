@@ -11,12 +11,12 @@ from typing import Any
 
 import yaml
 
+from attnlaws._core.settings import MAX_DEPTH
 from attnlaws._core.validation import ConfigError, Document, Place
 from attnlaws._readers.text import decode
 
 MAX_BYTES = 4_000_000
 MAX_VALUES = 500_000
-MAX_DEPTH = 20
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -38,16 +38,15 @@ def read_document(path: Path) -> Document:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
         raise ConfigError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    if (text := decode(raw, ("utf_8", "utf_16"))) is None:
-        line = raw.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-        raise ConfigError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8")
-    return parse_document(text, str(path))
+    return parse_document(decode(raw), str(path))
 
 
 def parse_document(text: str, source: str) -> Document:
     """Parse YAML text."""
     text = text.replace("\N{NO-BREAK SPACE}", " ")
     document, loader = Document(source, None), _Loader(text)
+    if text.count(",") + text.count("- ") > MAX_VALUES:  # Parsing so many would take seconds.
+        raise document.error((), f"passes the limit of {MAX_VALUES:,} values")
     try:
         while loader.check_node():
             if document.content is not None:

@@ -1,40 +1,28 @@
 """The keys of a config file."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-import numpy as np
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 
-from attnlaws._core.settings import AnyCase, Count, Integer, Number, OneOrMore, Positive, Settings
+from attnlaws._analyses.registry import ANALYSES
+from attnlaws._core.settings import (
+    AnyCase,
+    Integer,
+    OneOrMore,
+    Positive,
+    Settings,
+    may_be_empty,
+)
+from attnlaws._core.sizes import at_most
+from attnlaws._models.axes import MOST_AXES, Range
+from attnlaws._models.registry import MODELS
 
 MAX_RUNS = 200_000
 MOST_MINUTES = 720
+_MOST_STUDIES, _MOST_FIGURES = 10_000, 200
 #: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
-VIEW_REVISION = 3
-
-
-class Range(Settings):
-    """Evenly spaced values, with both ends."""
-
-    start: Number = Field(alias="from")
-    stop: Number = Field(alias="to")
-    points: Annotated[Count, Field(le=MAX_RUNS)]
-    scale: Annotated[Literal["linear", "log"], AnyCase] = "linear"
-
-    @model_validator(mode="after")
-    def _positive_for_log(self) -> Self:
-        if self.scale == "log" and min(self.start, self.stop) <= 0:
-            raise ValueError("scale: log needs positive values of from and to")
-        return self
-
-    def values(self, multiple_of: int | None) -> list[float]:
-        """Return the values, rounded so that 0.1 in a range and 0.1 in a list are the same run."""
-        space = np.geomspace if self.scale == "log" else np.linspace
-        values = space(self.start, self.stop, self.points).tolist()
-        if multiple_of:
-            return list(dict.fromkeys(multiple_of * round(value / multiple_of) for value in values))
-        return [float(f"{value:.12g}") for value in values]
+VIEW_REVISION = 4
 
 
 Axis = Annotated[
@@ -54,13 +42,17 @@ class Fit(Settings):
         Literal["all", "balanced", "overregularised", "variance", "bias", "emerging"], AnyCase
     ] = "all"
 
+    _empty = may_be_empty("window")
+
 
 class Chosen(Settings):
     """A figure of some quantities against an axis or another quantity."""
 
     x: str | None = None
     y: Annotated[list[str], Field(min_length=1, max_length=12), OneOrMore]
-    by: Annotated[list[str], OneOrMore] | None = None
+    by: Annotated[list[str], Field(max_length=MOST_AXES), OneOrMore] | None = None
+    #: The quantity of a heat map, whose x and y are then axes.
+    color: str | None = None
 
 
 FigureChoice = Annotated[
@@ -69,33 +61,43 @@ FigureChoice = Annotated[
 ]
 
 
+_Changes = Annotated[dict[str, Any], BeforeValidator(lambda case: {} if case is None else case)]
+
+
 class Study(Settings):
     """One problem, and the axes along which it is varied."""
 
-    model: Annotated[Literal["attention", "pooling", "checkpoint", "curve", "embeddings"], AnyCase]
+    model: Annotated[Literal[*MODELS, *ANALYSES], AnyCase]  # type: ignore[valid-type]
     problem: dict[str, Any]
     training: dict[str, Any] = {}
     theory: dict[str, Any] = {}
-    sweep: Annotated[dict[str, Axis], Field(min_length=1)] = {}
-    cases: Annotated[dict[str, dict[str, Any]], Field(min_length=1)] = {}
+    sweep: Annotated[dict[str, Axis], Field(min_length=1, max_length=MOST_AXES)] = {}
+    cases: Annotated[dict[str, _Changes], Field(min_length=1)] = {}
     repeats: Annotated[Integer, Field(ge=0)] = 3
     seed: Annotated[Integer, Field(ge=0, lt=2**52)] = 0
     theory_resolution: Annotated[Integer, Field(ge=0, le=1000)] = 0
     theory_range: tuple[Positive, Positive] | None = None
     fit: Fit | None = None
-    figures: list[FigureChoice] | None = None
+    figures: Annotated[list[FigureChoice], Field(max_length=_MOST_FIGURES)] | None = None
     description: str = ""
+
+    _empty = may_be_empty(
+        *("training", "theory", "sweep", "cases", "theory_resolution", "theory_range"),
+        *("fit", "figures", "description"),
+    )
 
 
 class Config(Settings):
     """A whole config file."""
 
     version: Annotated[Integer, Field(ge=1, le=1)] = 1
-    studies: Annotated[dict[str, Study], Field(min_length=1)]
+    studies: Annotated[dict[str, Study], Field(min_length=1, max_length=_MOST_STUDIES)]
     batch_seconds: Positive | None = None
     memory_limit_gb: Positive | None = None
-    time_limit_minutes: Annotated[Integer, Field(ge=3)] = MOST_MINUTES
+    time_limit_minutes: Annotated[Integer, Field(ge=3), at_most(10**9)] = MOST_MINUTES
     experiment_prefix: Annotated[str, Field(max_length=100)] = ""
+
+    _empty = may_be_empty("time_limit_minutes", "experiment_prefix")
 
     @field_validator("studies")
     @classmethod

@@ -24,6 +24,7 @@ FIRST_INDEX = {
     "step": 0,
     "layer": 0,
     "head": 0,
+    "target_head": 0,
 }
 #: What produced a result, as JSON values.
 Provenance = dict[str, Any]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -38,6 +39,21 @@ def machine_memory() -> float:
     for folder in _groups("memory"):
         limits += _numbers(folder, "memory.max") + _numbers(folder, "memory.limit_in_bytes")
     return float(min(limits))
+
+
+def process_memory() -> float:
+    """The same within `ulimit -v`, which binds each process alone."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(machine_memory(), math.inf if limit == resource.RLIM_INFINITY else limit)
+
+
+def check_room(what: str, needed: float) -> None:
+    """Refuse work in this process that needs more bytes than it may have."""
+    if needed > (limit := process_memory()):
+        raise ValueError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"but the limit is {limit / 1e9:,.1f} GB"
+        )
 
 
 def machine_cores() -> int:

@@ -1,22 +1,29 @@
 """Matrices that users give in their settings."""
 
-from functools import lru_cache
+from collections.abc import Iterator, Sized
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
 from attnlaws._core.settings import Number
+from attnlaws._core.sizes import listed, up_to
 
 #: Parts of a matrix this much smaller than the whole are taken for float32's rounding.
 ROUNDING = 1e-6
 MOST_ROWS = 2000
 
 
-def _rows(value: Any) -> Any:
-    if hasattr(value, "__len__") and len(value) > MOST_ROWS:
-        raise ValueError(f"has {len(value):,} rows; the limit is {MOST_ROWS:,}")
-    return value.tolist() if hasattr(value, "tolist") else value
+def rows_up_to(limit: int) -> BeforeValidator:
+    """Let a field take any square of at most `limit` rows."""
+
+    def rows(value: Any) -> Any:
+        if isinstance(value, Iterator | range):
+            return listed(value, limit)
+        if isinstance(value, Sized) and getattr(value, "ndim", None) != 0 and len(value) > limit:
+            raise ValueError(f"has {len(value):,} rows; the limit is {limit:,}")
+        return listed(value, limit**2)
+
+    return BeforeValidator(rows)
 
 
 def _square(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
@@ -27,15 +34,5 @@ def _square(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...
     return rows
 
 
-Square = Annotated[tuple[tuple[Number, ...], ...], BeforeValidator(_rows), AfterValidator(_square)]
-
-
-@lru_cache(maxsize=4)
-def check_positive(rows: Square, name: str, advice: str = "") -> None:
-    """Raise ValueError unless a matrix is symmetric and positive semidefinite, up to rounding."""
-    matrix = np.array(rows)
-    if np.abs(matrix - matrix.T).max() > 10 * ROUNDING * np.abs(matrix).max():
-        raise ValueError(f"{name} is not symmetric{advice}")
-    values = np.linalg.eigvalsh(matrix)
-    if values[0] < -ROUNDING * values[-1]:
-        raise ValueError(f"{name} has the negative eigenvalue {values[0]:.3g}{advice}")
+_Row = Annotated[tuple[Number, ...], up_to(MOST_ROWS)]
+Square = Annotated[tuple[_Row, ...], rows_up_to(MOST_ROWS), AfterValidator(_square)]

@@ -7,10 +7,16 @@ from typing import Annotated, Any, NamedTuple, Self, cast, dataclass_transform, 
 
 import numpy as np
 
-BUDGET_SPENT, NO_THEORY = "budget spent", "no theory"
+BUDGET_SPENT, NO_THEORY, NOT_IDENTIFIED = "budget spent", "no theory", "not identified"
 #: The statuses of results that may be drawn and tested. The second is theory that stalled on
 #: competing minima, but close to a solution. The third is a run that was to end at its last step.
 USABLE = ("converged", "competing minima", BUDGET_SPENT)
+
+#: The caveat of a run that did not converge.
+UNFINISHED = (
+    "training stopped before it converged, so rank_fraction is only a guess at the minimiser's, "
+    "and may differ widely from the rank of this matrix"
+)
 
 
 class Quantity(NamedTuple):

@@ -1,6 +1,7 @@
 """Joins the tables of many points into arrays over their axes."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from attnlaws._core.results import Table, Variable
 
 _BLANKS: dict[str, Any] = {"U": "", "O": "", "b": False}
+#: Joined curves keep every one of their first steps, then about twelve for each decade.
+CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
 
 
 def _padded(array: np.ndarray, least: tuple[int, ...]) -> np.ndarray:
@@ -21,6 +24,16 @@ def _padded(array: np.ndarray, least: tuple[int, ...]) -> np.ndarray:
     )
 
 
+def thinned(table: Table) -> Table:
+    """Keep only `CURVE_STEPS` of each curve."""
+    return {
+        name: v._replace(values=v.values[CURVE_STEPS[v.values.size > CURVE_STEPS]])
+        if v.dims == ("step",)
+        else v
+        for name, v in table.items()
+    }
+
+
 def lengths(table: Table) -> dict[str, int]:
     """Return the greatest length that each dimension has in any variable."""
     found: dict[str, int] = {}
@@ -30,11 +43,11 @@ def lengths(table: Table) -> dict[str, int]:
     return found
 
 
-def aligned(table: Table) -> Table:
-    """Pad the variables, so that those which share a dimension agree on its length, at least 1."""
-    longest = lengths(table)
+def aligned(table: Table, least: Mapping[str, int] = {}) -> Table:
+    """Pad the variables, so that those which share a dimension agree on its length."""
+    longest = {dim: max(length, least.get(dim, 1)) for dim, length in lengths(table).items()}
     return {
-        name: v._replace(values=_padded(v.values, tuple(longest[dim] or 1 for dim in v.dims)))
+        name: v._replace(values=_padded(v.values, tuple(longest[dim] for dim in v.dims)))
         for name, v in table.items()
     }
 
@@ -52,15 +65,19 @@ class Stack:
 
     def add(self, table: Table) -> None:
         """Fill the next place; the last axis runs fastest."""
+        self.put(self._added, table)
+        self._added += 1
+
+    def put(self, index: int, table: Table) -> None:
+        """Fill the place that has this index in that order."""
         count = math.prod(self._sizes.values())
         for name, (dims, values, meaning) in table.items():
             if name not in self._flat:
                 self._flat[name] = Variable(dims, values[None][:0], meaning)
                 self._whole |= {name} if values.dtype.kind in "iu" else set()
             array: Any = _padded(self._flat[name].values, (count, *values.shape))
-            array[(self._added, *map(slice, values.shape))] = values if dims else values.item()
+            array[(index, *map(slice, values.shape))] = values if dims else values.item()
             self._flat[name] = self._flat[name]._replace(values=array)
-        self._added += 1
 
     def table(self, prefix: str = "") -> Table:
         """Return the variables, which may still need to be `aligned`."""

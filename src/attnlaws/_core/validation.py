@@ -2,16 +2,30 @@
 
 import difflib
 import reprlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from attnlaws._core.sizes import spelt
+
 Place = tuple[str | int, ...]
+#: Maps a place within some values to its place in their document.
+Origin = Callable[[Place], Place]
 _Model = TypeVar("_Model", bound=BaseModel)
 _MOST_FAULTS = 8
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        """Python refuses to write out a very long number."""
+        return repr(x) if abs(x) < 10**30 else spelt(x)
+
+
+brief = _Brief().repr
 
 
 class ConfigError(ValueError):
@@ -31,7 +45,7 @@ class Document:
         known = (place[:n] for n in range(len(place), 0, -1) if place[:n] in self.lines)
         line = next((f", line {self.lines[part]}" for part in known), "")
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
-        return f"{self.source}{line}: {key[1:] + ': ' if key else ''}{problem}"
+        return ": ".join(filter(None, [self.source + line, key[1:], problem]))
 
     def error(self, place: Place, problem: str) -> ConfigError:
         """Return the error to raise for one place."""
@@ -42,19 +56,29 @@ def validate(
     model: type[_Model],
     values: Any,
     document: Document,
-    origin: Callable[[Place], Place] = lambda place: place,
+    origin: Origin = lambda place: place,
+    other_keys: Sequence[str] = (),
 ) -> _Model:
-    """Return the model. `origin` maps a place within `values` to its place in the document."""
+    """Return the model. The caller also accepts `other_keys`, so an error offers them too."""
     try:
-        return model.model_validate(values)
+        return model.model_validate(values, context=document)
     except ValidationError as error:
         # A misspelt key also causes a missing one, so it goes first.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         messages = [
-            document.locate(origin(_place(values, fault)), _explain(model, fault))
+            document.locate(origin(_place(values, fault)), _explain(model, fault, other_keys))
             for fault in faults[:_MOST_FAULTS]
         ]
         raise ConfigError("\n".join(dict.fromkeys(messages))) from None
+
+
+def name_unknown_keys(model: type[BaseModel], values: Any, error: ValidationError) -> str:
+    """Return the same words for just the unknown keys, where the values have no document."""
+    faults = [fault for fault in error.errors() if fault["type"] == "extra_forbidden"]
+    return "\n".join(
+        Document("", None).locate(_place(values, fault), _explain(model, fault, ()))
+        for fault in faults[:_MOST_FAULTS]
+    )
 
 
 def _place(values: Any, fault: ErrorDetails) -> Place:
@@ -76,6 +100,15 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(argument)
 
 
+def fields_at(model: type[BaseModel], path: Sequence[str]) -> list[FieldInfo]:
+    """Return the fields that a path leads to, one for each kind of part that has it."""
+    models, fields = [model], []
+    for part in (part for part in path if not part.isdecimal()):  # A number indexes a list.
+        fields = [m.model_fields[part] for m in models if part in m.model_fields]
+        models = [m for f in fields for m in _models_in(f.annotation)]
+    return fields
+
+
 def _allowed_keys(model: type[BaseModel], location: Place) -> list[str]:
     models = [model]
     for part in location:
@@ -88,12 +121,13 @@ def _allowed_keys(model: type[BaseModel], location: Place) -> list[str]:
     return [f.alias or name for m in models for name, f in m.model_fields.items()]
 
 
-def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
+def _explain(model: type[BaseModel], fault: ErrorDetails, other_keys: Sequence[str]) -> str:
     kind = fault["type"]
     if kind == "missing":
         return "is required"
     if kind == "extra_forbidden":
         allowed = _allowed_keys(model, fault["loc"][:-1])
+        allowed += other_keys if len(fault["loc"]) == 1 else ()
         close = difflib.get_close_matches(str(fault["loc"][-1]).lower(), allowed, 1)
         fix = (
             f"did you mean {close[0]}?"
@@ -103,6 +137,8 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
         return f"unknown key; {fix}"
     if kind == "too_short":
         return "is empty; it needs at least one entry"
+    if kind == "too_long" and fault["ctx"]["max_length"] > 2:
+        return f"has too many entries; the limit is {fault['ctx']['max_length']:,}"
     if kind == "union_tag_not_found":
         return "needs a kind"
     if kind == "union_tag_invalid":
@@ -113,5 +149,4 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
         text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(fault["input"], dict) and kind == "value_error":
         return text
-    given = "nothing" if fault["input"] is None else reprlib.repr(fault["input"])
-    return f"{text}; got {given}"
+    return f"{text}; got {'nothing' if fault['input'] is None else brief(fault['input'])}"

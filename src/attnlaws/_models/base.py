@@ -1,123 +1,98 @@
 """What the layers above need to know about a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, Generic, TypeVar
 
-from attnlaws._core.arrays import Real
-from attnlaws._core.results import Result
+from attnlaws._core.datasets import Provenance
+from attnlaws._core.results import Arrays, Quantity, Result
 from attnlaws._core.settings import Settings
+from attnlaws._models.methods import STORED_MODES, Method, Problem, Simulation, Tested, Theory
 
-#: Called during training with the step, the stationarity residual and its tolerance.
-Progress = Callable[[int, float, float], None]
-#: A study or a sweep keeps this many of the predicted eigenvalues; one prediction has all d.
-STORED_MODES = 4096
-
-
-class Cost(NamedTuple):
-    """Rough needs of one run on one core. They size batches and requests; no result uses them."""
-
-    seconds: float
-    memory: float  # bytes at the peak, without the libraries
-    data: float  # bytes of temporary files
-    stored: float  # bytes kept
-    device: str = "cpu"
-    shared: float = 0.0  # the part of `seconds` that a job pays once for all seeds of a problem
+MOST_DIM = 10**7
+Predicted = TypeVar("Predicted", bound=Result)
+Measured = TypeVar("Measured", bound=Result)
 
 
-class Model(ABC):
-    """One model's settings, stages and results.
+def _known(kind: type[Settings], given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: given[name] for name in given.keys() & kind.model_fields.keys()}
 
-    Each stage imports its numerics when called, so that planning stays light. Where a signature
-    here says Any, a model takes the class that it names below.
-    """
+
+class Model(ABC, Generic[Problem, Predicted, Measured]):
+    """One model's settings, methods and results."""
 
     name: str
-    problem: type[Settings]
-    training: type[Settings]
+    problem: type[Problem]
+    training: type[Tested]
     theory_options: type[Settings]
-    data: type[Result]
-    trained: type[Result]
-    measurement: type[Result]
-    prediction: type[Result]
+    prediction: type[Predicted]
+    measurement: type[Measured]
     comparison: type[Result]
-    #: Raise a stage's number when a change alters its results. That stage and the later ones are
-    #: then computed again, and nothing else is.
-    revisions: dict[str, int]
-    #: The fields of the problem that are known to leave the training data as they are.
-    not_in_data: frozenset[str]
-    #: Whether the output of the `train` stage is worth keeping after the `spectrum` stage.
-    keeps_trained: bool
     #: The axes that figures prefer as x, best first.
     x_axes: tuple[str, ...]
-    #: Keys that a study may give in place of `sample_ratio`, with the factor that converts them.
-    ratio_units: dict[str, Callable[[Any], float]] = {}
 
-    def check(self, problem: Any, training: Any) -> None:  # noqa: B027
-        """Raise ValueError for a problem that cannot be simulated in this way."""
-
-    def why_no_theory(self, problem: Any) -> str:
-        """Return what leaves a problem without a theory, or nothing. `theory` then has no numbers."""
-        return ""
-
-    def training_revisions(self, problem: Any) -> list[Any]:
-        """Return what, besides its settings, decides a problem's trained weights."""
-        return [self.revisions["generate"], self.revisions["train"]]
-
-    def measuring_revision(self, problem: Any) -> Any:
-        """Return the same for what is measured on them."""
-        return self.revisions["spectrum"]
+    @property
+    def ratio_units(self) -> tuple[str, ...]:
+        """The keys that may be given in place of `sample_ratio`."""
+        return self.problem.ratio_units
 
     @abstractmethod
-    def theory_identity(self, problem: Any, options: Any) -> list[Any]:
-        """Return what the options contribute to the key of a theory point."""
+    def theory(self, **options: Any) -> Theory[Problem, Any, Predicted]:
+        """Return the method that predicts, with some of `theory_options`."""
 
-    def options_beside(self, trainings: Sequence[Any]) -> dict[str, Any]:
-        """Return the theory options that a study with these training settings needs."""
-        return {}
-
-    @abstractmethod
-    def simulation_cost(self, problem: Any, training: Any) -> Cost:
-        """Estimate `generate`, `train` and `spectrum` together."""
+    def theory_beside(self, training: Any, **options: Any) -> Theory[Problem, Any, Any]:
+        """Return the theory that describes runs with some validated `training` settings."""
+        return self.theory(**options)
 
     @abstractmethod
-    def theory_cost(self, problem: Any, options: Any) -> Cost:
-        """Estimate `theory`."""
+    def simulation(self, seed: int, training: Any) -> Simulation[Problem, Any, Any, Any, Measured]:
+        """Return the method that some validated `training` settings ask for."""
+
+    def training_from(self, settings: Provenance) -> Any:
+        """Return the `training` of a stored result, without the keys that no longer exist."""
+        return self.training(**_known(self.training, settings.get("training", {})))
+
+    def method_from(self, settings: Provenance) -> Method[Problem]:
+        """Return the method of a stored result, by its kind."""
+        if settings["method"] == Theory.kind:
+            return self.theory(**_known(self.theory_options, settings))
+        training = self.training_from(settings)
+        if "seed" not in settings:
+            return self.theory_beside(training, **_known(self.theory_options, settings))
+        return self.simulation(settings["seed"], training)
+
+    def prediction_in(self, arrays: Arrays) -> type[Result]:
+        """Return the kind of result that one of its theories has stored as these arrays."""
+        return self.prediction
+
+    def predicted_quantities(self) -> dict[str, Quantity]:
+        """Return the variables that any of its theories can have."""
+        return self.prediction.quantities()
+
+    def room_for_predictions(self, problem: Problem, swept: Collection[str]) -> dict[str, int]:
+        """Return the length of each dimension in a sweep, whatever values the `swept` paths take."""
+        modes = min(dict(problem)["dim"], STORED_MODES)
+        return {"mode": STORED_MODES if "dim" in swept else modes}
+
+    def room_for_runs(
+        self, problem: Problem, training: Any, swept: Collection[str]
+    ) -> dict[str, int]:
+        """Return the same for a sweep of simulations. Quantities with no room are left out."""
+        # Matrices of several sizes do not form an array.
+        side = 0 if "dim" in swept else dict(problem)["dim"]
+        return {"mode": side or STORED_MODES, "row": side, "column": side}
+
+    def compares(self, problem: Problem) -> bool:
+        """Tell whether `compare` can have a result, so that a simulation needs the theory."""
+        return True
 
     @abstractmethod
-    def generate(self, problem: Any, seed: int) -> Result:
-        """Draw the data."""
-
-    @abstractmethod
-    def train(
-        self, problem: Any, data: Any, seed: int, training: Any, progress: Progress | None = None
-    ) -> Result:
-        """Turn the data into a matrix. This may overwrite the data."""
-
-    def remark(self, trained: Any, training: Any) -> str:
-        """Return what training chose for itself and the user should hear, or nothing."""
-        return ""
-
-    @abstractmethod
-    def spectrum(self, problem: Any, trained: Any, seed: int, training: Any) -> Result:
-        """Measure that matrix."""
-
-    @abstractmethod
-    def theory(self, problem: Any, options: Any, modes: int) -> Result:
-        """Predict the same measurements, with the top `modes` eigenvalues."""
-
-    def curve(self, problems: Sequence[Any], options: Any, positions: Real) -> Iterator[Result]:
-        """Yield `theory` along one swept number. A model may start from the earlier points."""
-        return (self.theory(p, options, min(p.dim, STORED_MODES)) for p in problems)
-
-    @abstractmethod
-    def compare(self, measurement: Any, prediction: Any) -> Result | None:
+    def compare(self, measurement: Measured, prediction: Predicted) -> Result | None:
         """Return the quantities of a simulation that are defined relative to the theory."""
 
-    def status(self, result: Any) -> str:
+    def status(self, result: Measured | Predicted) -> str:
         """Say whether a measurement or a prediction can be used."""
         return "converged"
 
-    @abstractmethod
-    def thresholds(self, problem: Any, options: Any) -> Result:
-        """Return where the model's transitions lie."""
+
+AnyModel = Model[Any, Any, Any]

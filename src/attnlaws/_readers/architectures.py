@@ -1,67 +1,54 @@
-"""Where each architecture keeps its attention weights, and the norm that comes before them."""
+"""Where each family of models keeps its attention weights, and the norms and gains around them."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-
-class Norm(NamedTuple):
-    """The norm that a layer's input has passed. {} is the layer, and {before} the one before it."""
-
-    name: str
-    #: A LayerNorm centres. Gemma stores the gain less 1.
-    kind: Literal["layer", "rms", "gemma"]
-    first: str = ""  # for layer 0, if it differs
-
-
-class Stack(NamedTuple):
-    """A series of attention layers. Names are the ends of tensor names."""
-
-    stem: str
-    #: Under the stem: query, key, value and output; or the three in one, and output.
-    parts: str
-    norm: Norm | None
-    heads_key: str = "num_attention_heads"
-    count_keys: str = "num_hidden_layers"  # in order of preference
-    label: str = ""
-    #: For cross attention, the norm before the keys and values.
-    source_norm: Norm | None = None
-
-
-class Architecture(NamedTuple):
-    """One way in which a family of models is saved."""
-
-    stacks: tuple[Stack, ...]
-    #: A fused matrix has all queries first, unless it goes head by head.
-    interleaved: bool = False
-    #: The part of config.json that describes these layers, and the names of other parts' tensors.
-    section: str = ""
-    apart: str = ""
-    #: What transformers takes where that part leaves a key out.
-    defaults: tuple[tuple[str, int], ...] = ()
-
+from attnlaws._readers import own_models
+from attnlaws._readers.layouts import Always, Architecture, Family, Norm, NormKind, Stack
+from attnlaws._readers.packing import Fused, FusedByKeyHead, FusedEitherWay
+from attnlaws._readers.weights import Weights
 
 #: Under a stem, these change no head's weights.
 HARMLESS = (
     r"bias|masked_bias|norm_factor|[kv]_scale|rotary_emb\.\w+|relative_attention_bias\.weight"
-    r"|self\.distance_embedding\.weight|(output\.)?LayerNorm\.\w+|[qk]_norm\.weight"
+    r"|self\.distance_embedding\.weight|(output\.)?LayerNorm\.\w+|[qk]_norm\.(weight|bias|w)"
+    r"|in_proj_bias|bias_[kv]|[qkv]_bias|relative_position_\w+"  # torch and timm
+    r"|_?b_[QKVO]|mask|IGNORE|rotary_(sin|cos)"  # TransformerLens
 )
 _QKVO = "q_proj k_proj v_proj o_proj"
+_QKV_OUT = "q_proj k_proj v_proj out_proj"
+_BERT_PARTS = "self.query self.key self.value output.dense"
+_CROSS = "crossattention ln_cross_attn"
 
 
-def _one(*stack: str | Norm | None, **options: str) -> Architecture:
-    return Architecture((Stack(*stack, **options),))  # type: ignore[arg-type]
+def _of(*stacks: Stack, **options: Any) -> Always:
+    return Always((Architecture(stacks, **options),))
 
 
-def _llama(kind: Literal["rms", "gemma"]) -> Architecture:
-    return _one("layers.{}.self_attn", _QKVO, Norm("layers.{}.input_layernorm", kind))
+def _renamed(*stacks: Stack) -> Always:
+    """transformers names some tensors otherwise in memory than on disk."""
+    return Always(tuple(Architecture((stack,)) for stack in stacks))
 
 
-def _bert(parts: str) -> Architecture:
-    norm = Norm("encoder.layer.{before}.output.LayerNorm", "layer", "embeddings.LayerNorm")
-    return _one("encoder.layer.{}.attention", parts, norm)
+def _llama(kind: NormKind | None, apart: str = "", **options: Any) -> Always:
+    norm = Norm("layers.{}.input_layernorm", kind) if kind else None
+    stack = Stack("layers.{}.self_attn", _QKVO, norm, **options)
+    return _of(stack, apart=apart, free_head_size=True)
 
 
-def _vit(layer: str, norm: str, parts: str) -> Architecture:
-    return _one(f"{layer}.attention", parts, Norm(f"{layer}.{norm}", "layer"))
+def _bert(parts: str, first: str | None = "embeddings.LayerNorm") -> Stack:
+    norm = Norm("encoder.layer.{before}.output.LayerNorm", "layer", first)
+    return Stack("encoder.layer.{}.attention", parts, norm)
+
+
+def _gpt(**options: Any) -> Always:
+    norm = Norm("h.{}.ln_1", "layer")
+    stack = Stack("h.{}.attn", "c_attn c_proj", norm, "n_head", "n_layer", **options)
+    return _of(stack, apart=_CROSS)
+
+
+def _vit(layer: str, norm: str, parts: str, gain: str = "") -> Stack:
+    return Stack(f"{layer}.attention", parts, Norm(f"{layer}.{norm}", "layer"), output_gain=gain)
 
 
 def _t5(label: str, place: str, attention: str, counts: str, source: Norm | None = None) -> Stack:
@@ -70,14 +57,45 @@ def _t5(label: str, place: str, attention: str, counts: str, source: Norm | None
 
 
 def _whisper(label: str, side: str, attention: str, source: Norm | None = None) -> Stack:
-    stem, parts = f"{side}.layers.{{}}.{attention}", "q_proj k_proj v_proj out_proj"
+    stem = f"{side}.layers.{{}}.{attention}"
     keys = f"{side}_attention_heads", f"{side}_layers"
-    return Stack(stem, parts, Norm(f"{stem}_layer_norm", "layer"), *keys, label, source)
+    return Stack(stem, _QKV_OUT, Norm(f"{stem}_layer_norm", "layer"), *keys, label, source)
 
 
-_CROSS = "crossattention ln_cross_attn"
-_BERT = [_bert("self.query self.key self.value output.dense")._replace(apart=_CROSS)]
-_GPT2 = _one("h.{}.attn", "c_attn c_proj", Norm("h.{}.ln_1", "layer"), "n_head", "n_layer")
+def _clip(layer: str = "encoder.layers.{}", **options: Any) -> Stack:
+    return Stack(f"{layer}.self_attn", _QKV_OUT, Norm(f"{layer}.layer_norm1", "layer"), **options)
+
+
+def _clip_tower(side: str, heads: int) -> Stack:
+    layer, defaults = f"{side}_model.encoder.layers.{{}}", (("num_attention_heads", heads),)
+    return _clip(layer, label=side, section=f"{side}_config", defaults=defaults)
+
+
+def _electra(config: Mapping[str, Any], weights: Weights) -> tuple[Architecture, ...]:
+    """The small models project their embeddings after the norm."""
+    first = None if weights.find("embeddings_project.weight") else "embeddings.LayerNorm"
+    return _of(_bert(_BERT_PARTS, first), apart=_CROSS).forms
+
+
+def _falcon(config: Mapping[str, Any], weights: Weights) -> tuple[Architecture, ...]:
+    """Some models have one norm for the attention and another for the MLP."""
+    norm = Norm(
+        "h.{}.ln_attn" if weights.find("h.0.ln_attn.weight") else "h.{}.input_layernorm", "layer"
+    )
+    return _of(
+        Stack("h.{}.self_attention", "query_key_value dense", norm, packing=FusedByKeyHead())
+    ).forms
+
+
+def _opt(config: Mapping[str, Any], weights: Weights) -> tuple[Architecture, ...]:
+    """OPT-350M has its norms after the attention, and therefore none at the end."""
+    if config.get("do_layer_norm_before", bool(weights.find("decoder.final_layer_norm.weight"))):
+        norm = Norm("decoder.layers.{}.self_attn_layer_norm", "layer")
+    else:
+        norm = Norm("decoder.layers.{before}.final_layer_norm", "layer", None)
+    return _of(Stack("decoder.layers.{}.self_attn", _QKV_OUT, norm)).forms
+
+
 _VIT = "attention.query attention.key attention.value output.dense"
 _DECODER = "num_decoder_layers num_layers"
 _T5 = (
@@ -96,48 +114,79 @@ _WHISPER = (
     _whisper("decoder", "decoder", "self_attn"),
     _whisper("cross", "decoder", "encoder_attn", Norm("encoder.layer_norm", "layer")),
 )
-_DISTILBERT = _one(
+_DISTILBERT = Stack(
     "transformer.layer.{}.attention",
     "q_lin k_lin v_lin out_lin",
     Norm("transformer.layer.{before}.output_layer_norm", "layer", "embeddings.LayerNorm"),
     "n_heads",
     "n_layers",
 )
-_NEOX = _one(
-    "layers.{}.attention", "query_key_value dense", Norm("layers.{}.input_layernorm", "layer")
+_ESM = _bert(_BERT_PARTS)._replace(norm=Norm("encoder.layer.{}.attention.LayerNorm", "layer"))
+_MODERNBERT = Stack(
+    "layers.{}.attn",
+    "Wqkv Wo",
+    Norm("layers.{}.attn_norm", "layer", "embeddings.norm"),
+    packing=Fused(),
 )
-_GEMMA3 = _llama("gemma")._replace(
+_NEOX = Stack(
+    "layers.{}.attention",
+    "query_key_value dense",
+    Norm("layers.{}.input_layernorm", "layer"),
+    packing=FusedByKeyHead(),
+)
+_PHI3 = Stack(
+    "layers.{}.self_attn",
+    "qkv_proj o_proj",
+    Norm("layers.{}.input_layernorm", "rms"),
+    packing=Fused(),
+)
+_GEMMA3 = _llama(
+    "gemma",
+    "vision_tower",
+    output_norm=True,
     section="text_config",
-    apart="vision_tower",
     defaults=(("num_attention_heads", 8), ("num_key_value_heads", 4), ("head_dim", 256)),
 )
 
-#: By the `model_type` of config.json. transformers names some tensors otherwise in memory than on disk.
-ARCHITECTURES = {
-    "gpt2": [_GPT2._replace(apart=_CROSS)],
-    "bert": _BERT,
-    "roberta": _BERT,
-    "xlm-roberta": _BERT,
-    "distilbert": [_DISTILBERT],
-    "mpnet": [_bert("attn.q attn.k attn.v attn.o")],
-    "vit": [
+#: These cannot be run on a text: they read something else, or transformers does not build them.
+NOT_FOR_TEXT = (
+    *("vit", "dinov2", "clip_vision_model", "whisper"),
+    *("multihead_attention", "timm", "timm_wrapper", "transformer_lens"),
+)
+#: By the `model_type` of config.json. Families that are equal here arrange their weights alike.
+ARCHITECTURES: dict[str, Family] = {
+    "gpt2": _gpt(packing=FusedEitherWay()),
+    "gpt_bigcode": _gpt(packing=FusedByKeyHead()),
+    "gpt_neox": _of(_NEOX),
+    "opt": _opt,
+    "falcon": _falcon,
+    **dict.fromkeys(("llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe"), _llama("rms")),
+    "gemma": _llama("gemma"),
+    **dict.fromkeys(("gemma2", "gemma3_text"), _llama("gemma", output_norm=True)),
+    "gemma3": _GEMMA3,
+    "olmo2": _llama(None, output_norm=True),
+    "phi3": _of(_PHI3),
+    **dict.fromkeys(("bert", "roberta", "xlm-roberta"), _of(_bert(_BERT_PARTS), apart=_CROSS)),
+    "distilbert": _of(_DISTILBERT),
+    "electra": _electra,
+    "esm": _of(_ESM),
+    "modernbert": _of(_MODERNBERT),
+    "mpnet": _of(_bert("attn.q attn.k attn.v attn.o")),
+    "vit": _renamed(
         _vit("encoder.layer.{}", "layernorm_before", _VIT),
         _vit("layers.{}", "layernorm_before", _QKVO),
-    ],
-    "dinov2": [_vit("encoder.layer.{}", "norm1", parts) for parts in (_VIT, _QKVO)],
-    "t5": [Architecture(_T5)],
-    "whisper": [Architecture(_WHISPER)],
-    "llama": [_llama("rms")],
-    "mistral": [_llama("rms")],
-    "qwen2": [_llama("rms")],
-    "qwen3": [_llama("rms")],
-    "gemma": [_llama("gemma")],
-    "gemma2": [_llama("gemma")],
-    "gemma3_text": [_llama("gemma")],
-    "gemma3": [_GEMMA3],
-    "olmo2": [_one("layers.{}.self_attn", _QKVO, None)],
-    "phi3": [
-        _one("layers.{}.self_attn", "qkv_proj o_proj", Norm("layers.{}.input_layernorm", "rms"))
-    ],
-    "gpt_neox": [_NEOX._replace(interleaved=True)],
+    ),
+    "dinov2": _renamed(
+        *(
+            _vit("encoder.layer.{}", "norm1", parts, "encoder.layer.{}.layer_scale1.lambda1")
+            for parts in (_VIT, _QKVO)
+        )
+    ),
+    "clip": _of(_clip_tower("text", 8), _clip_tower("vision", 12)),
+    **dict.fromkeys(("clip_text_model", "clip_vision_model"), _of(_clip())),
+    "t5": _of(*_T5, free_head_size=True),
+    "whisper": _of(*_WHISPER),
+    "multihead_attention": own_models.torch_modules,
+    **dict.fromkeys(("timm", "timm_wrapper"), own_models.timm),
+    "transformer_lens": own_models.transformer_lens,
 }

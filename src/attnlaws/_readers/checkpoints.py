@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attnlaws._readers.architectures import ARCHITECTURES, HARMLESS, Architecture, Norm, Stack
+from attnlaws._readers.architectures import ARCHITECTURES, HARMLESS
 from attnlaws._readers.errors import InputError
+from attnlaws._readers.layouts import Architecture, Norm, Stack
 from attnlaws._readers.locations import Location
 from attnlaws._readers.models import open_model
+from attnlaws._readers.packing import Packed
+from attnlaws._readers.weights import START, matrix_name
 
 MAX_HEAD_SIZE = 1024
 _KEYS = (
-    "model_type heads num_key_value_heads head_dim d_kv n_embd pruned_heads base_model_name_or_path "
-    "lora_alpha alpha_pattern use_rslora r revision"
+    "model_type heads num_key_value_heads head_dim d_kv d_head n_embd pruned_heads norm_first "
+    "do_layer_norm_before base_model_name_or_path lora_alpha alpha_pattern use_rslora r revision"
 )
-# In these families the heads need not add up to the model's size.
-_FREE_HEAD_SIZE = re.compile("t5|llama|mistral|qwen|gemma|olmo")
-_ATTENTION = re.compile(r"(^|\.)(?!\w*norm)\w*(attn|attention)\w*\.", re.IGNORECASE)
+_ATTENTION = re.compile(r"(^|\.)(?!\w*norm|ln_)\w*(attn|attention)\w*\.", re.IGNORECASE)
+_POSITIONS = r"relative_attention_bias\.weight|inv_freq"
 
 
 class Layer(NamedTuple):
@@ -38,9 +40,10 @@ class Checkpoint:
     """A transformer's attention layers, by their names."""
 
     def __init__(self, location: Location, given: Mapping[str, Any]) -> None:
-        config, self._weights, self.step, self.notes = open_model(location, given)
-        self.source, self.model_type = location.name, str(config.get("model_type"))
-        if quantised := config.get("quantization_config"):
+        self.config, self.weights, self.step, self.notes, self.homes = open_model(location, given)
+        self.source, self.model_type = location.name, str(self.config.get("model_type"))
+        self._given = dict(given)
+        if quantised := self.config.get("quantization_config"):
             method = quantised.get("quant_method", "") if isinstance(quantised, dict) else ""
             raise InputError(
                 f"{self.source} is quantised ({method or 'unknown method'}); use the full weights"
@@ -50,49 +53,92 @@ class Checkpoint:
             raise InputError(
                 f"{self.source}: the architecture {self.model_type!r} is not one of {known}"
             )
-        forms = ARCHITECTURES[self.model_type]
-        if apart := [part for part in forms[0].apart.split() if self._weights.leave_out(part)]:
+        forms = ARCHITECTURES[self.model_type](self.config, self.weights)
+        if apart := [part for part in forms[0].apart.split() if self.weights.leave_out(part)]:
             self.notes.append(f"its {apart[0]} is not analysed")
         self._form = next((form for form in forms if self._first(form.stacks[0], 0)), forms[0])
-        section = config.get(self._form.section)
-        self._config = config
-        if isinstance(section, dict):
-            self._config = dict(self._form.defaults) | section | dict(given)
-        # An encoder may have been saved without its decoder.
-        stacks = [s for i, s in enumerate(self._form.stacks) if not i or self._first(s, 0)]
+        # An encoder may have been saved without its decoder, and one of CLIP's towers alone.
+        stacks = [stack for stack in self._form.stacks if self._first(stack, 0)]
         self.layers = {
-            f"{stack.label} {index}".strip(): (stack, index)
-            for stack in stacks
+            f"{stack.label} {index}".strip() if "{}" in stack.stem else stack.label: (stack, index)
+            for stack in stacks or self._form.stacks[:1]
             for index in range(self._depth(stack))
         }
-        self._adopt_factors(forms)
+        self._adopt_names(forms)
         self._account_for_all()
-        self._check_given(given)
+        self._check_given(stacks)
 
-    def _adopt_factors(self, forms: list[Architecture]) -> None:
-        """PEFT names its factors as the model in memory does, whatever the base's file says."""
-        for form in (form for form in forms if form is not self._form):
-            other = form.stacks[0]
+    def settings(self, stack: Stack) -> dict[str, Any]:
+        """Return the part of the config that describes a stack."""
+        section = self.config.get(stack.section)
+        return (
+            dict(stack.defaults) | section | self._given
+            if isinstance(section, dict)
+            else self.config
+        )
+
+    def prefix(self) -> str:
+        """Return what stands before the names that the architecture knows."""
+        stack, index = next(iter(self.layers.values()))
+        before, found, _ = str(self._first(stack, index)).rpartition(stack.place(index))
+        return before if found else ""
+
+    def _adopt_names(self, forms: tuple[Architecture, ...]) -> None:
+        """PEFT names its tensors as the model in memory does, whatever the base's file says."""
+        for other in (form.stacks[0] for form in forms if form is not self._form):
             for stack, index in self.layers.values():
-                for old, new in zip(other.parts.split(), stack.parts.split(), strict=True):
-                    self._weights.rename(
-                        f"{other.stem.format(index)}.{old}", f"{stack.stem.format(index)}.{new}"
+                for old, new in zip(other.modules(index), stack.modules(index), strict=True):
+                    self.weights.rename(old, new)
+                if other.norm and stack.norm:
+                    self.weights.rename(
+                        other.norm.name.format(index), stack.norm.name.format(index)
                     )
 
-    def _check_given(self, given: Mapping[str, Any]) -> None:
+    def caveats(self, circuit: str, fold_norm: bool) -> list[str]:
+        """Return what the weights alone leave out: settings, and what else acts on this circuit."""
         known = _KEYS.split()
         for stack in self._form.stacks:
-            known += [stack.heads_key, *stack.count_keys.split()]
-        self.notes += [f"the setting {key!r} was not used" for key in given if key not in known]
-        stated = self._config.get(self._form.stacks[0].heads_key)
-        if stated and given.get("heads", stated) != stated:
+            known += [stack.heads_key, stack.section, *stack.count_keys.split()]
+        found = [f"the setting {key!r} was not used" for key in self._given if key not in known]
+        stack, names = self._form.stacks[0], self.weights.names()
+        if circuit == "qk" and any(re.search(r"\.[qk]_norm\.w(eight)?$", name) for name in names):
+            found.append(
+                "a query–key norm rescales each query and key, so these raw weights say less about "
+                "the logits than in other models"
+            )
+        if circuit == "ov" and stack.output_gain:
+            found.append("the gain after the attention (LayerScale) is included in W_O")
+        if circuit == "ov" and stack.output_norm:
+            found.append(
+                "a norm after the attention rescales the sum of all heads for each token; it and its "
+                "gain are left out, so these maps are not what a head adds to the residual stream"
+            )
+        if fold_norm and stack.norm and not stack.norm.module(0):
+            found.append("no norm directly precedes the first layer, so none is folded in there")
+        return found
+
+    def _check_given(self, stacks: list[Stack]) -> None:
+        given = self._given
+        sections = list(dict.fromkeys(stack.section for stack in stacks))
+        if len(sections) > 1 and {"heads", stacks[0].heads_key} & set(given):
+            raise InputError(
+                f"{self.source}: its parts have their own numbers of heads; give each under config, "
+                f'as in {sections[0]}={{"{stacks[0].heads_key}": 8}}'
+            )
+        stated = self.settings(stacks[0]).get(stacks[0].heads_key)
+        if stated and "heads" in given and given["heads"] != stated:
             self.notes.append(f"{given['heads']} heads were given, but its config has {stated}")
 
     def _first(self, stack: Stack, index: int) -> str | None:
-        return self._weights.find(f"{stack.stem.format(index)}.{stack.parts.split()[0]}.weight")
+        return self.weights.find(matrix_name(stack.modules(index)[0]))
 
-    def _count(self, *keys: str) -> int:
-        value = next((self._config[key] for key in keys if self._config.get(key) is not None), None)
+    def _count(self, config: Mapping[str, Any], *keys: str) -> int:
+        value = next((config[key] for key in keys if config.get(key) is not None), None)
+        if value is None:
+            raise InputError(
+                f"{self.source}: its weights do not show how many heads a layer has, and no config "
+                f"gives {keys[-1]}; give --heads"
+            )
         if type(value) is not int or not 0 < value <= 4096:
             raise InputError(
                 f"{self.source}: its config needs {keys[-1]} from 1 to 4096, not {value!r}"
@@ -100,8 +146,11 @@ class Checkpoint:
         return value
 
     def _depth(self, stack: Stack) -> int:
-        if any(self._config.get(key) is not None for key in stack.count_keys.split()):
-            return self._count(*stack.count_keys.split())
+        if "{}" not in stack.stem:
+            return 1
+        config, keys = self.settings(stack), stack.count_keys.split()
+        if any(config.get(key) is not None for key in keys):
+            return self._count(config, *keys)
         return next(index for index in itertools.count(1) if not self._first(stack, index))
 
     def _account_for_all(self) -> None:
@@ -110,101 +159,74 @@ class Checkpoint:
         for stack, index in self.layers.values():
             parts = "|".join(map(re.escape, stack.parts.split()))
             known.append(
-                rf"{re.escape(stack.stem.format(index))}\.(({parts})\.(weight|bias|lora_[AB])|{HARMLESS})"
+                rf"{re.escape(stack.place(index))}\.(({parts})(\.(weight|bias|lora_[AB]))?|{HARMLESS})"
             )
             if not self._first(stack, index):
-                self._weights.tensor(f"{stack.stem.format(index)}.{stack.parts.split()[0]}.weight")
-        understood = re.compile(rf"(^|\.)({'|'.join(known)}|relative_attention_bias\.weight)$")
-        first = self._form.stacks[0]
-        outer = str(self._first(first, 0)).partition(first.stem.format(0))[0]
-        for name in self._weights.names():
-            if _ATTENTION.search(name.removeprefix(outer)) and not understood.search(name):
+                self.weights.matrix(stack.modules(index)[0])
+        understood = re.compile(rf"(^|\.)({'|'.join(known)}|{_POSITIONS})$")
+        places = tuple(f"{stack.place(index)}." for stack, index in self.layers.values())
+        prefix, others = self.prefix(), []
+        for name in self.weights.names():
+            inside = f"{START}.{name}".startswith(places)
+            suspect = inside or _ATTENTION.search(name.removeprefix(prefix))
+            if not suspect or understood.search(f"{START}.{name}"):
+                continue
+            if inside or not self._form.free_names:
                 raise InputError(
                     f"{self.source}: {name} belongs to an attention layer, but is not understood "
                     f"as part of {self.model_type} with these {len(self.layers)} layers"
                 )
-        if any(re.search(r"\.[qk]_norm\.weight$", name) for name in self._weights.names()):
-            self.notes.append(
-                "a query–key norm rescales each query and key, so these raw weights say less about "
-                "the logits than in other models"
-            )
+            others.append(name)
+        if others:
+            self.notes.append(f"only nn.MultiheadAttention is analysed, and so not {others[0]}")
 
-    def _folded(self, matrix: np.ndarray, norm: Norm | None, index: int) -> np.ndarray:
+    def _folded(self, factors: np.ndarray, norm: Norm | None, index: int) -> np.ndarray:
         if norm is None:
-            raise InputError(
-                f"in {self.model_type} no norm precedes attention, so there is none to fold"
-            )
-        name = (norm.first if norm.first and not index else norm.name).format(
-            index, before=index - 1
-        )
-        gain = self._weights.tensor(f"{name}.weight", 1).astype(float) + (norm.kind == "gemma")
-        matrix = matrix * gain
-        return matrix - matrix.mean(axis=1, keepdims=True) if norm.kind == "layer" else matrix
+            raise InputError(f"in {self.model_type} {self._form.no_norm}")
+        if not (name := norm.module(index)):
+            return factors
+        gain = self.weights.tensor(f"{name}.{norm.gain}", 1).astype(float) + (norm.kind == "gemma")
+        factors = factors * gain
+        return factors - factors.mean(axis=-1, keepdims=True) if norm.kind == "layer" else factors
 
-    def _matrices(
-        self, stack: Stack, index: int, roles: str, heads: int, keys: int
-    ) -> list[np.ndarray]:
-        """Return some of q, k, v and o, each with shape (heads × head size, model size)."""
-        modules = [f"{stack.stem.format(index)}.{part}" for part in stack.parts.split()]
-        fused, flipped = {}, False
-
-        def read(module: str, stored: np.ndarray | None = None) -> np.ndarray:
-            stored = self._weights.tensor(f"{module}.weight") if stored is None else stored
-            return self._weights.adapted(module, stored.T if flipped else stored)
-
-        if len(modules) == 2:
-            stored = self._weights.tensor(f"{modules[0]}.weight")
-            # GPT-2 stores (in, out), and nanoGPT under the same names (out, in).
-            width = self._config.get("n_embd", min(stored.shape))
-            flipped = self.model_type == "gpt2" and len(stored) == width
-            whole = read(modules[0], stored)
-            if self._form.interleaved:
-                thirds = list(whole.reshape(heads, 3, -1, whole.shape[1]).swapaxes(0, 1))
-            else:
-                thirds = np.split(
-                    whole.reshape(heads + 2 * keys, -1, whole.shape[1]), [heads, heads + keys]
-                )
-            fused = {
-                role: part.reshape(-1, whole.shape[1])
-                for role, part in zip("qkv", thirds, strict=True)
-            }
-        return [
-            read(modules[-1]).T
-            if role == "o"
-            else fused[role]
-            if fused
-            else read(modules["qkv".index(role)])
-            for role in roles
-        ]
-
-    def _head_size(self, heads: int, dim: int) -> Any:
-        """Return what the config implies, so that a wrong number of heads cannot pass."""
-        size = self._config.get("head_dim") or self._config.get("d_kv")
-        told = {"num_key_value_heads", "heads"} & set(self._config)
-        return size or (None if told and _FREE_HEAD_SIZE.match(self.model_type) else dim // heads)
+    def _check_sizes(
+        self, config: Mapping[str, Any], total: int, heads: int, left: np.ndarray, right: np.ndarray
+    ) -> None:
+        """Compare with what the config implies, so that a wrong number of heads cannot pass."""
+        size = config.get("head_dim") or config.get("d_kv") or config.get("d_head")
+        if (
+            not size
+            and self._form.free_head_size
+            and {"num_key_value_heads", "heads"} & set(config)
+        ):
+            size = left.shape[1]
+        size = size or left.shape[2] // total
+        if left.shape[:2] != (heads, size) or right.shape[1] != size or heads % len(right):
+            raise ValueError("the sizes differ")
 
     def layer(self, name: str, circuit: str = "qk", fold_norm: bool = False) -> Layer:
         """Read one layer."""
         stack, index = self.layers[name]
-        total, pruned = (
-            self._count("heads", stack.heads_key),
-            self._config.get("pruned_heads") or {},
-        )
-        shared = self._count("num_key_value_heads", "heads", stack.heads_key)
-        heads = keys = total
+        modules, config = stack.modules(index), self.settings(stack)
+        if shown := stack.packing.heads(self.weights, modules):
+            config = {"heads": shown} | config
+        heads = total = self._count(config, "heads", stack.heads_key)
+        keys = shared = self._count(config, "num_key_value_heads", "heads", stack.heads_key)
         try:
-            gone = {int(layer): [*map(int, own)] for layer, own in pruned.items()}.get(index, [])
+            pruned = (config.get("pruned_heads") or {}).items()
+            gone = {int(layer): [*map(int, own)] for layer, own in pruned}.get(index, [])
             kept = [head for head in range(total) if head not in gone]
             heads, keys = len(kept), len(kept) if shared == total else shared
             if not kept:
                 return Layer(np.zeros((0, 1, 1)), np.zeros((0, 1, 1)), [])
-            left, right = self._matrices(stack, index, circuit, heads, keys)
+            packed = Packed(self.weights, modules, heads, keys, config.get("n_embd"))
+            left, right = stack.packing.factors(packed, circuit)
+            self._check_sizes(config, total, heads, left, right)
+            if circuit == "ov" and stack.output_gain:
+                left = left * self.weights.tensor(stack.output_gain.format(index), 1).astype(float)
             if fold_norm:
                 left = self._folded(left, stack.norm, index) if circuit == "qk" else left
                 right = self._folded(right, stack.source_norm or stack.norm, index)
-            size = self._head_size(total, left.shape[1]) or len(left) // heads
-            left = left.reshape(heads, size, left.shape[1])
-            right = right.reshape(heads // (heads // keys), size, right.shape[1])
         except InputError:
             raise
         except (ValueError, ZeroDivisionError, TypeError, AttributeError):

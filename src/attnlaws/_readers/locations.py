@@ -9,6 +9,14 @@ from attnlaws._readers.errors import InputError, check_size, parsing
 from attnlaws._readers.tensors import SUFFIXES
 
 MAX_JSON_BYTES = 50_000_000
+_VOCABULARIES = (
+    *("tokenizer.json", "vocab.txt", "vocab.json"),
+    *("tokenizer.model", "spiece.model", "sentencepiece.bpe.model"),
+)
+TOKENIZER_FILES = (
+    *_VOCABULARIES,
+    *("tokenizer_config.json", "merges.txt", "special_tokens_map.json", "added_tokens.json"),
+)
 
 
 class Location:
@@ -19,12 +27,17 @@ class Location:
     ) -> None:
         path = Path(source).expanduser()
         self.on_hub, self._fetched = not path.exists(), dict[str, Path | None]()
+        #: Files that the hub may have, but that are not cached while it does not answer.
+        self.out_of_reach: list[str] = []
+        self._trouble, self._offline = "", False
         self.file = path if path.is_file() else None
         self._folder = (path.parent if self.file else path) / (subfolder or "")
         self._id, _, own = source.partition("@")
         self.revision, self._subfolder = own or revision, subfolder
         self.name = (
-            source + f"@{revision}" * bool(revision and not own) + f"/{subfolder}" * bool(subfolder)
+            source
+            + (f"@{revision}" if revision and not own else "")
+            + (f"/{subfolder}" if subfolder else "")
         )
         if self.on_hub:
             if path.suffix in SUFFIXES or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", self._id):
@@ -41,11 +54,37 @@ class Location:
     def fetch(self, name: str) -> Path | None:
         """Return a file, or None if there is none of this name."""
         if name not in self._fetched:
-            local = self._folder / name
-            self._fetched[name] = (
-                self._download(name) if self.on_hub else local if local.is_file() else None
-            )
+            path = self._download(name) if self.on_hub else self._folder / name
+            self._fetched[name] = path if path and path.is_file() else None
         return self._fetched[name]
+
+    def check_reached(self, *names: str) -> None:
+        """Refuse to take files for absent when only the network is."""
+        if self._trouble and not any(self._fetched.values()):
+            raise InputError(f"{self._id} is no local path and not cached, and {self._trouble}")
+        if missed := [name for name in names if name in self.out_of_reach]:
+            raise InputError(f"{self._id} lacks {missed[0]} in the cache, and {self._trouble}")
+
+    def and_above(self) -> list["Location"]:
+        """Return this place, and that of the whole run if this is a part or a checkpoint of one."""
+        if self.on_hub:
+            return [self, Location(self._id, self.revision)] if self._subfolder else [self]
+        inner = self._subfolder or re.fullmatch(r"checkpoint-\d+", self._folder.absolute().name)
+        return [self, Location(str(self._folder.absolute().parent))] if inner else [self]
+
+    def has_tokenizer(self) -> bool:
+        return any(map(self.fetch, _VOCABULARIES))
+
+    def as_pretrained(self) -> dict[str, Any]:
+        """Return the arguments that name this place to transformers."""
+        if not self.on_hub:
+            return {"pretrained_model_name_or_path": self._folder}
+        return {
+            "pretrained_model_name_or_path": self._id,
+            "revision": self.revision,
+            "subfolder": self._subfolder or "",
+            "local_files_only": self._offline,
+        }
 
     def beside(self, name: str) -> str:
         """Return a path that a file here has named, which may be relative to this folder."""
@@ -60,13 +99,30 @@ class Location:
             check_size(path, path.stat().st_size, MAX_JSON_BYTES)
             return dict(json.loads(path.read_bytes()).items())
 
+    def _note_missing(self, name: str, status: int | None) -> None:
+        from huggingface_hub import try_to_load_from_cache
+
+        self._trouble = (
+            f"the hub did not supply it: {status}"
+            if status
+            else self._trouble or "there is no network to the hub"
+        )
+        if status == 404:  # A mirror says no more than this of a file that does not exist.
+            return
+        self._offline = self._offline or not status
+        # The cache also records which files the hub has said that it lacks.
+        inside = f"{self._subfolder}/{name}" if self._subfolder else name
+        if try_to_load_from_cache(self._id, inside, revision=self.revision) is None:
+            self.out_of_reach.append(name)
+
     def _download(self, name: str) -> Path | None:
         from huggingface_hub import errors, hf_hub_download
 
+        options: dict[str, Any] = {"subfolder": self._subfolder, "revision": self.revision}
+        if self._offline:  # Each further try would wait for the network again.
+            options["local_files_only"] = True
         try:
-            return Path(
-                hf_hub_download(self._id, name, subfolder=self._subfolder, revision=self.revision)
-            )
+            return Path(hf_hub_download(self._id, name, **options))
         except errors.RemoteEntryNotFoundError:
             return None
         except errors.GatedRepoError:
@@ -78,12 +134,8 @@ class Location:
         except Exception as error:
             cause = error.__cause__ or error
             status = getattr(getattr(cause, "response", None), "status_code", None)
-            if status or not isinstance(error, errors.LocalEntryNotFoundError):
-                reason = (
-                    f"is no local path, and the hub did not supply it: {status or str(error)[:200]}"
-                )
-            elif any(self._fetched.values()):
-                return None  # What is cached of it may be enough.
-            else:
-                reason = "is no local path and not cached, and there is no network to the hub"
+            if status or isinstance(error, errors.LocalEntryNotFoundError):
+                self._note_missing(name, status)
+                return None
+            reason = f"is no local path, and the hub did not supply it: {str(error)[:200]}"
         raise InputError(f"{self._id} {reason}")

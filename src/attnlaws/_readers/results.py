@@ -19,7 +19,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from attnlaws._core.datasets import FIRST_INDEX, FORMAT_VERSION, Provenance
+from attnlaws._core.machine import check_room
 from attnlaws._core.results import Arrays, Table, Variable, values_of
+from attnlaws._readers.upgrade import missing_variables, upgraded_settings
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,6 +55,18 @@ def is_sealed(path: Path, content: bytes) -> bool:
     if start >= 0 and content[start:] != seal(content[:start]):
         raise DamagedFileError(f"{path} is damaged or cut short: it does not match its checksum")
     return start >= 0
+
+
+def bears_checksum(path: Path) -> bool:
+    """Tell whether a file is a result as attnlaws wrote it, and not one saved from `load`."""
+    try:
+        if is_sealed(path, path.read_bytes()):
+            return True
+        with _opened(path) as file:  # The first release had no seal.
+            unsealed = hasattr(file, "checksum")
+        return unsealed and bool(read(path))
+    except ValueError:
+        return False
 
 
 def checksum(variables: Mapping[Any, Any]) -> int:
@@ -97,28 +111,21 @@ def _verify(variables: Mapping[Any, Any], expected: Any) -> None:
         raise ValueError("its values do not match their checksum")
 
 
-def whole(shape: tuple[int, ...]) -> tuple[list[int], list[int], list[int]]:
-    """Return the start, count and stride that select all of a variable, for its `_get` and `_put`.
-
-    netCDF4's indexing ends in those two, but takes longer to work this out than they take to run.
-    """
-    count = list(shape or (1,))
-    return [0] * len(count), count, [1] * len(count)
-
-
 def read(path: Path) -> Stored:
     """Return a file's content. Jobs do without xarray, whose import costs more than most reads."""
     with _opened(path) as file:
+        file.set_auto_maskandscale(False)
         table = {}
         for name, variable in file.variables.items():
-            if name not in FIRST_INDEX:
-                values = np.asarray(variable._get(*whole(variable.shape)))
+            if name not in FIRST_INDEX or variable.dtype is str:  # `head` may be a swept axis.
+                values = np.asarray(variable[...])
                 values = values.astype(bool) if values.dtype == np.int8 else values
                 table[name] = Variable(
                     variable.dimensions, values, getattr(variable, "long_name", "")
                 )
         _verify(values_of(table), getattr(file, "checksum", None))
-        return Stored(table, json.loads(file.settings))
+        settings = upgraded_settings(json.loads(file.settings))
+    return Stored(table | missing_variables(table, settings), settings)
 
 
 def load(path: str | os.PathLike[str]) -> "xr.Dataset":
@@ -126,6 +133,7 @@ def load(path: str | os.PathLike[str]) -> "xr.Dataset":
 
     The settings that produced it are in `attrs["settings"]`, as JSON.
     """
+    check_room(f"reading {path}", 2 * os.path.getsize(path))
     import xarray as xr
 
     with _opened(Path(path)) as file:
@@ -133,5 +141,10 @@ def load(path: str | os.PathLike[str]) -> "xr.Dataset":
         dataset.set_close(None)
         # The checksum is dropped, as it would not hold for a changed copy.
         _verify(dataset.variables, dataset.attrs.pop("checksum", None))
+        settings = upgraded_settings(json.loads(dataset.attrs["settings"]))
+    table = {str(k): Variable((), v.values) for k, v in dataset.variables.items()}
+    dataset.attrs["settings"] = json.dumps(settings)
+    for name, (dims, values, meaning) in missing_variables(table, settings).items():
+        dataset[name] = dims, values, {"long_name": meaning}
     # Encodings remembered from one file silently truncate values after a concat and a save.
     return dataset.drop_encoding()

@@ -1,69 +1,28 @@
-"""Turns a CSV, TSV, JSON, xlsx or netCDF file into rows of cells."""
+"""Hands a user's file to the reader of its format, and keeps its tables within the limits."""
 
-import csv
-import io
 import itertools
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from attnlaws._readers.errors import InputError, check_size, parsing
-from attnlaws._readers.records import CUT_SHORT, Row, json_readings
+from attnlaws._readers.events import event_sheet
+from attnlaws._readers.records import Row, Sheet, worth_keeping
 from attnlaws._readers.results import load
 from attnlaws._readers.text import decode
+from attnlaws._readers.text_logs import is_log, log_sheet
+from attnlaws._readers.text_tables import MARKDOWN_RULE, delimited_sheet, markdown_sheets
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 1_000_000
 #: The header may be this far down. It and the titles above it do not count as rows.
 HEADER_ROWS = 100
-#: A workbook's cell with a formula, but without its value.
-UNCOMPUTED = object()
-
-
-def readings(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
-    """Yield a file's tables: a text's under its delimiter, or a workbook's under their titles."""
-    with parsing(path, "a table"), path.open("rb") as file:
-        start = file.read(8)
-    if start.startswith(b"\x89HDF"):
-        yield "", _netcdf_rows(path, columns)
-        return
-    check_size(path, path.stat().st_size, MAX_BYTES)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or encrypted Excel file; save it as .xlsx or .csv")
-    if start.startswith(b"PK\x03\x04"):
-        yield from _workbook(path)
-        return
-    text = _decode(path)
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(
-        r'\s*(\[\s*)?\{\s*"', text
-    ):
-        yield from json_readings(path, text, columns, MAX_ROWS + 1)
-        return
-    delimiter = _delimiter(text, columns)
-    yield delimiter, _text_rows(path, text, delimiter)
-
-
-def _delimiter(text: str, columns: Sequence[str]) -> str:
-    """Judge it from the rows that follow the columns' names, as a title may hold any of them."""
-    import clevercsv
-
-    lines = list(itertools.islice(filter(str.strip, io.StringIO(text[: 2**20], newline=None)), 200))
-    words = " ".join(columns).casefold().split()
-    headers = [i for i, line in enumerate(lines) if all(word in line.casefold() for word in words)]
-    sample = "".join(lines[headers[0] if headers else 0 :][:50])
-    dialect = clevercsv.Sniffer().sniff(sample, list(",;\t|"))
-    return (dialect and dialect.delimiter) or " "
-
-
-def _decode(path: Path) -> str:
-    text = decode(path.read_bytes(), ("utf_8", "utf_16", "cp1252"))
-    if text is not None and "\0" not in text:
-        return text.rstrip("\x1a")
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor xlsx or netCDF")
+_COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_PRINTED_LINE = re.compile(r"(?m)^(?!NaN|null|true|false|Infinity)\[?(?:[A-Za-z]|\d{4}-)")
 
 
 def check_rows(path: Path, count: int) -> None:
@@ -72,68 +31,95 @@ def check_rows(path: Path, count: int) -> None:
         raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
 
 
-def _limited(path: Path, rows: Iterator[Row]) -> list[Row]:
-    filled = (row for row in rows if any(cell is not None and str(cell).strip() for cell in row[1]))
-    kept = list(itertools.islice(filled, HEADER_ROWS + MAX_ROWS + 1))
-    check_rows(path, len(kept) - HEADER_ROWS)
-    return kept
+def read_sheets(
+    path: Path, wanted: Sequence[str] = (), numeric: Sequence[str] = ()
+) -> Iterator[tuple[Sheet, list[Row]]]:
+    """Yield a file's tables with their filled rows. Of the `wanted` columns, some are `numeric`."""
+    for sheet in _sheets(path, wanted, numeric):
+        filled = (
+            row
+            for row in sheet.rows
+            if row[0] == "its keys" or any(c is not None and str(c).strip() for c in row[1])
+        )
+        rows = list(itertools.islice(filled, HEADER_ROWS + MAX_ROWS + 1))
+        check_rows(path, len(rows) - HEADER_ROWS)
+        yield sheet, rows
 
 
-def _text_rows(path: Path, text: str, delimiter: str) -> list[Row]:
-    if delimiter == " ":  # NumPy puts a comment sign before its header.
-        text = re.sub(r"(?m)^ *# *", "", text)
-    last = text[max(map(text.rfind, "\r\n")) + 1 :].rpartition(delimiter)[2].lstrip()
-    in_quotes = last.startswith('"') and last.count('"') == 1
-    # Strict, because an unclosed quote would otherwise swallow the rows after it.
-    lines = io.StringIO(text + '"' * in_quotes, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        rows = _limited(path, ((f"row {reader.line_num}", cells) for cells in reader))
-    except csv.Error as error:
-        problem = f"{error}; check the quotes up to here"
-        raise InputError(f"{path}, row {reader.line_num}: {problem}") from None
-    widths = [len(cells) for _, cells in rows[-4:]]
-    if len(rows) > 3 and text[-1] not in "\r\n" and (in_quotes or widths[3] < min(widths[:3])):
-        rows[-1][1][-1] = CUT_SHORT
-    return rows
+def _sheets(path: Path, wanted: Sequence[str], numeric: Sequence[str]) -> Iterator[Sheet]:
+    if path.is_dir():
+        return iter([event_sheet(path, wanted)])
+    with parsing(path, "a table"), path.open("rb") as file:
+        start = file.read(64)
+    if b"brain.Event:" in start:
+        return iter([event_sheet(path, wanted)])
+    if start.startswith(b"\x89HDF"):
+        return iter([Sheet(_netcdf_rows(path, wanted))])
+    check_size(path, path.stat().st_size, MAX_BYTES)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Excel file; save it as .xlsx or .csv")
+    if start.startswith(b"PK\x03\x04"):
+        return _workbook(path)
+    if start.startswith(b"PAR1\x15"):
+        return iter([Sheet(_parquet_rows(path, wanted))])
+    return iter(_text_sheets(path, wanted, numeric))
 
 
-def _workbook(path: Path) -> list[tuple[str, list[Row]]]:
+def _text_sheets(path: Path, wanted: Sequence[str], numeric: Sequence[str]) -> list[Sheet]:
+    text = decode(path.read_bytes()).rstrip("\x1a")
+    if "\0" in text[:16]:
+        raise InputError(f"{path} is not text, nor xlsx, Parquet, netCDF or TensorBoard's events")
+    text = _COLOURS.sub("", text).replace("\0", "")  # A crash can leave a run of zeros.
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or (
+        _JSON_START.match(text) and not _PRINTED_LINE.search(text)
+    ):
+        from attnlaws._readers.json_tables import json_sheets
+
+        return json_sheets(path, text, wanted)
+    if is_log(text, wanted, numeric):
+        return [log_sheet(path, text, wanted, numeric, 2 * MAX_ROWS)]
+    if MARKDOWN_RULE.search(text[: 2**20]):
+        return markdown_sheets(text)
+    return [delimited_sheet(path, text, wanted)]
+
+
+def _workbook(path: Path) -> Iterator[Sheet]:
     import openpyxl
 
     with parsing(path, "an xlsx workbook"), path.open("rb") as file:
         check_size(
             path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()), MAX_BYTES
         )
-        sheets = []
-        books = (
-            openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (True, False)
-        )
-        for values, formulas in zip(*(book.worksheets for book in books), strict=True):
-            for sheet in (values, formulas):
-                sheet.reset_dimensions()  # Some programs write wrong ones, which would hide rows.
-            both = itertools.islice(
-                zip(values.iter_rows(), formulas.iter_rows(), strict=True), 2**20
-            )
-            rows = ((f"row {i}", [*map(_cell, *pair)]) for i, pair in enumerate(both, 1))
-            sheets.append((values.title, _limited(path, rows)))
-        return sheets
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # Some programs write wrong ones, which would hide rows.
+            values = itertools.islice(sheet.iter_rows(values_only=True), 2**20)
+            rows = [(f"row {i}", list(cells)) for i, cells in enumerate(values, 1) if cells]
+            yield Sheet(rows, sheet.title, blank="blank, or a formula with no stored value")
 
 
-def _cell(stored: Any, written: Any) -> Any:
-    """A formula that gave empty text has the type of text, and is just blank."""
-    lacking = written.data_type == "f" and stored.value is None and stored.data_type == "n"
-    return UNCOMPUTED if lacking else stored.value
+def _parquet_rows(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
+    import pyarrow.parquet
+
+    with parsing(path, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
+        check_rows(path, file.metadata.num_rows)
+        names = [column.path for column in file.schema if not column.max_repetition_level]
+        kept = [name for index, name in enumerate(names) if worth_keeping(name, wanted, index)]
+        table = file.read(kept).flatten().flatten()
+        columns = [column.to_pylist() for column in table.columns]
+    yield "its columns", [*table.column_names, *(name for name in names if name not in kept)]
+    for number, cells in enumerate(zip(*columns, strict=True), 1):
+        yield f"row {number}", list(cells)
 
 
-def _netcdf_rows(path: Path, columns: Sequence[str]) -> list[Row]:
+def _netcdf_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     """Flatten the named variables over their dimensions, with `status` if the file has one."""
     check_size(path, path.stat().st_size, 7 * MAX_BYTES)
     data = load(path)
     by_case = {str(name).casefold(): str(name) for name in data.variables}
     names = [by_case.get(column.strip().casefold()) for column in columns]
     if None in names:
-        return [("header", list(by_case.values()))]
+        yield "header", list(by_case.values())
+        return
     dims = list(dict.fromkeys(str(dim) for name in names for dim in data[name].dims))
     if loose := [
         dim for dim in dims if dim not in names and dim != "repeat" and data.sizes[dim] > 1
@@ -151,20 +137,7 @@ def _netcdf_rows(path: Path, columns: Sequence[str]) -> list[Row]:
         for name in names
         if set(data[name].dims) <= set(dims)
     ]
-    rows = (
-        (
-            ", ".join(f"{d}[{i}]" for d, i in zip(dims, at, strict=True)),
-            [np.asarray(a[at]).item() for a in arrays],
-        )
-        for at in np.ndindex(*sizes.values())
-    )
-    return [
-        (
-            "header",
-            [
-                str(name).removeprefix(prefix) if name == f"{prefix}status" else name
-                for name in names
-            ],
-        ),
-        *_limited(path, rows),
-    ]
+    yield "header", ["status" if name == f"{prefix}status" else name for name in names]
+    for at in np.ndindex(*sizes.values()):
+        place = ", ".join(f"{dim}[{index}]" for dim, index in zip(dims, at, strict=True))
+        yield place, [np.asarray(array[at]).item() for array in arrays]

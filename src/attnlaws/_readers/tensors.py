@@ -1,7 +1,9 @@
 """Reads single tensors from weight files. A file is mapped only while one tensor is copied out."""
 
 import math
+import re
 import zipfile
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from safetensors import safe_open
 
 from attnlaws._readers.errors import InputError, check_size, parsing
-from attnlaws._readers.pickles import as_numpy, load_pickle
+from attnlaws._readers.pickles import ADVICE, Inert, as_numpy, load_pickle
 
 SUFFIXES = (".safetensors", ".bin", ".pt", ".pth", ".ckpt")
 MAX_TENSOR_VALUES = 2**30
@@ -49,7 +51,16 @@ def read_tensor(path: Path, name: str) -> np.ndarray:
         return values.astype(np.float32) if view.get_dtype() in ("F16", "BF16") else values
 
 
+def read_tensors(path: Path, names: Iterable[str]) -> Iterator[np.ndarray]:
+    """The same for many tensors, with one parse of a PyTorch file."""
+    state = {} if path.suffix.lower() == ".safetensors" else _state_dict(path)
+    for name in names:
+        yield _array(path, name, state[name]) if name in state else read_tensor(path, name)
+
+
 def _array(path: Path, name: str, tensor: Any) -> np.ndarray:
+    if isinstance(tensor, Inert):
+        raise InputError(f"{path}: {name} is no plain tensor, but a {type(tensor).__name__}")
     _check_count(path, name, tensor.shape)
     if tensor.is_quantized or (tensor.is_floating_point() and tensor.element_size() == 1):
         raise InputError(f"{path}: {name} is quantised ({tensor.dtype})")
@@ -62,8 +73,21 @@ def _is_tensor(value: Any) -> bool:
     return hasattr(value, "is_quantized")
 
 
-def read_all(path: Path) -> dict[str, Any]:
-    """Return a file's tensors as arrays, and its lists of tensors as lists of arrays."""
+def _flattened(content: dict[Any, Any], depth: int = 3) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for name, value in content.items():
+        if isinstance(value, dict) and depth:
+            found |= {f"{name}/{key}": v for key, v in _flattened(value, depth - 1).items()}
+        else:
+            found[name] = np.array(value) if isinstance(value, str | int) else value
+    return found
+
+
+def read_all(path: Path, nested: bool = False) -> dict[str, Any]:
+    """Return a file's tensors as arrays, and its lists of tensors as lists of arrays.
+
+    With `nested`, also single numbers and texts, and what inner dictionaries hold, as "outer/inner".
+    """
     if path.suffix.lower() == ".safetensors":
         return {name: read_tensor(path, name) for name in tensor_names(path)}
 
@@ -71,9 +95,12 @@ def read_all(path: Path) -> dict[str, Any]:
         return _array(path, name, value) if _is_tensor(value) else as_numpy(value)
 
     content, found = _content(path), dict[str, Any]()
-    for name, stored in (content if isinstance(content, dict) else {"": content}).items():
+    content = content if isinstance(content, dict) else {"": content}
+    for name, stored in (_flattened(content) if nested else content).items():
         if isinstance(value := plain(name, stored), np.ndarray):
             found[str(name)] = value
+        elif isinstance(value, Inert) and re.fullmatch(r"(?i)(attention_)?mask|labels?", str(name)):
+            raise InputError(f"{path}: {name} is a {type(value).__name__}; save it as a tensor")
         elif isinstance(value, list | tuple) and value:
             parts = [plain(name, part) for part in value]
             found[str(name)] = parts if all(map(np.ndim, parts)) else np.array(parts)
@@ -87,8 +114,27 @@ def training_state(path: Path) -> dict[str, Any]:
 
 
 def _tensors(content: Any) -> dict[str, Any]:
+    """A weight of a class that is not loaded is kept, to be refused when it is needed."""
     items = content.items() if isinstance(content, dict) else ()
-    return {str(name): value for name, value in items if _is_tensor(value)}
+    return {
+        str(name): value
+        for name, value in items
+        if _is_tensor(value)
+        or (isinstance(value, Inert) and re.search(r"\.(weight|lora_[AB])$", str(name)))
+    }
+
+
+def _is_model(value: Any) -> bool:
+    """Tell whether a stand-in is that of a whole module, with weights somewhere inside."""
+    waiting, seen = [value] if isinstance(value, Inert) else [], set()
+    while waiting:
+        inner = part.state if isinstance(part := waiting.pop(), Inert) else part
+        if isinstance(inner, dict) and id(inner) not in seen:
+            if isinstance(part, dict) and _is_tensor(inner.get("weight")):
+                return True
+            seen.add(id(inner))
+            waiting += inner.values()
+    return False
 
 
 def _unwrapped(content: dict[str, Any]) -> dict[str, Any]:
@@ -99,7 +145,7 @@ def _unwrapped(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _has_weights(tensors: dict[str, Any]) -> bool:
-    return any(name.endswith(".weight") for name in tensors)
+    return any(name.endswith((".weight", ".W_Q")) for name in tensors)
 
 
 def _parts(path: Path, content: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -117,6 +163,11 @@ def _parts(path: Path, content: dict[str, Any]) -> tuple[dict[str, Any], list[st
         for k, part in beside.items()
         if _has_weights(part) and not any(part is a for a in adapters)
     ]
+    whole = [str(key) for key, value in content.items() if _is_model(value)]
+    if whole and not _has_weights(model):
+        raise InputError(
+            f"{path} has a whole model under {whole[0]!r}, whose code is never run; {ADVICE}"
+        )
     if copies and not _has_weights(model):
         if len(copies) > 1:
             raise InputError(f"{path} has models under {copies}; save the one that you mean alone")
@@ -124,7 +175,7 @@ def _parts(path: Path, content: dict[str, Any]) -> tuple[dict[str, Any], list[st
     if len(adapters) > 1:
         raise InputError(f"{path} has several sets of LoRA factors; keep the one that you mean")
     loose = {name: value for name, value in _tensors(content).items() if "lora_" in name}
-    return model | loose | (adapters[0] if adapters else {}), copies
+    return model | loose | (adapters[0] if adapters else {}), copies + whole
 
 
 def _state_dict(path: Path) -> dict[str, Any]:
@@ -140,14 +191,19 @@ def _content(path: Path) -> Any:
     with parsing(path, "a PyTorch state dict"):
         status = path.stat()
         if zipfile.is_zipfile(path):
-            return load_pickle(path, mapped=True)
-        check_size(path, status.st_size, MAX_UNMAPPED_BYTES)
-        return _load_whole(path, status.st_mtime_ns)
+            content = load_pickle(path, zipped=True)
+        else:
+            check_size(path, status.st_size, MAX_UNMAPPED_BYTES)
+            content = _load_whole(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+    if isinstance(as_numpy(content), Inert):
+        kind = type(content).__name__
+        raise InputError(f"{path} holds a whole {kind}, whose code is never run; {ADVICE}")
+    return content
 
 
 @lru_cache(maxsize=2)
-def _load_whole(path: Path, _version: int) -> Any:
-    return load_pickle(path, mapped=False)
+def _load_whole(path: Path, _version: object) -> Any:
+    return load_pickle(path, zipped=False)
 
 
 def forget_files() -> None:

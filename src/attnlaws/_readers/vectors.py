@@ -1,4 +1,4 @@
-"""Reads a table with one vector in each row."""
+"""Reads a table with one vector in each row, or an array of sequences of vectors."""
 
 from pathlib import Path
 
@@ -11,41 +11,53 @@ from attnlaws._readers.numbers import parse_number
 MAX_BYTES = 10**9
 
 
-def read_vectors(path: Path) -> np.ndarray:
+def read_vectors(path: Path, dtype: type = np.float32) -> np.ndarray:
     """Return the only matrix in a NumPy, safetensors or PyTorch file, or a sheet's numbers."""
     with parsing(path, "a table of vectors"):
         check_size(path, path.stat().st_size, MAX_BYTES)
     binary = path.suffix.lower() in (".npy", ".npz", *TENSOR_FILES)
-    rows = _only_matrix(path) if binary else _sheet(path)
+    rows = _only_array(path, ("tokens", "d")) if binary else _sheet(path)
+    return _finite(path, rows, dtype, "vector")
+
+
+def read_sequences(path: Path) -> np.ndarray:
+    """Return the only array of shape (sequences, T, d) in a file, in float32."""
+    with parsing(path, "an array of sequences"):
+        check_size(path, path.stat().st_size, MAX_BYTES)
+    return _finite(path, _only_array(path, ("sequences", "T", "d")), np.float32, "sequence")
+
+
+def _finite(path: Path, rows: np.ndarray, dtype: type, row: str) -> np.ndarray:
     if rows.dtype.kind not in "iuf" or not rows.size:
         raise InputError(f"{path} holds no real numbers")
     with np.errstate(over="ignore"):
-        rows = np.ascontiguousarray(rows, np.float32)
-    if (bad := np.flatnonzero(~np.isfinite(rows).all(axis=1))).size:
-        raise InputError(f"{path}: vector {bad[0] + 1} has a value that is NaN or infinite")
+        rows = np.ascontiguousarray(rows, dtype)
+    if (bad := np.flatnonzero(~np.isfinite(rows).reshape(len(rows), -1).all(axis=1))).size:
+        raise InputError(f"{path}: {row} {bad[0] + 1} has a value that is NaN or infinite")
     return rows
 
 
-def _only_matrix(path: Path) -> np.ndarray:
+def _only_array(path: Path, axes: tuple[str, ...]) -> np.ndarray:
     arrays = read_arrays(path)
-    if len(matrices := [array for array in arrays.values() if getattr(array, "ndim", 0) == 2]) != 1:
+    if len(found := [a for a in arrays.values() if getattr(a, "ndim", 0) == len(axes)]) != 1:
         shapes = {
             name or "its array": getattr(array, "shape", "a list")
             for name, array in list(arrays.items())[:6]
         }
-        raise InputError(f"{path} should hold one array of shape (tokens, d), but has {shapes}")
-    return np.asarray(matrices[0])
+        wanted = ", ".join(axes)
+        raise InputError(f"{path} should hold one array of shape ({wanted}), but has {shapes}")
+    return np.asarray(found[0])
 
 
 def _sheet(path: Path) -> np.ndarray:
     """Titles and a header are passed over. After the first vector, every row must be one."""
-    from attnlaws._readers.sheets import readings
+    from attnlaws._readers.sheets import read_sheets
 
-    if len(sheets := [sheet for sheet in readings(path, ()) if sheet[1]]) != 1:
+    if len(sheets := [sheet for sheet in read_sheets(path) if sheet[1]]) != 1:
         raise InputError(f"{path} should hold one table, but has {len(sheets)}")
     vectors: list[list[float | None]] = []
-    delimiter, rows = sheets[0]
-    mark = "," if delimiter != "," and any("," in str(cell) for cell in rows[-1][1]) else "."
+    sheet, rows = sheets[0]
+    mark = "," if sheet.delimiter != "," and any("," in str(cell) for cell in rows[-1][1]) else "."
     for place, cells in rows:
         while cells[-1] in (None, ""):
             cells.pop()

@@ -1,1 +1,1 @@
-"""Figures. This is the only part of the package that imports matplotlib."""
+"""Figures, claims and the HTML page. Each model has a folder, and one line in `registry.py`."""

@@ -1,66 +1,28 @@
-"""The figures that a study can name."""
+"""Draws a figure by its name, and writes it."""
 
 import json
 import warnings
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from attnlaws._report import (
-    attention,
-    checkpoints,
-    curves,
-    embeddings,
-    own_curves,
-    pooling,
-    scaling,
-    snapshots,
-    spectra,
-)
+from attnlaws._core.sheets import csv_bytes
+from attnlaws._models.registry import MODELS
+from attnlaws._report.captions import Notes, caption, explained, kind_of
 from attnlaws._report.chosen import chosen
+from attnlaws._report.entries import resolved
+from attnlaws._report.heat_map import heat_map
 from attnlaws._report.lettering import letter
-from attnlaws._report.style import GREY, STYLE, panels, save
+from attnlaws._report.numbers import numbers
+from attnlaws._report.registry import REPORTS
+from attnlaws._report.style import GREY, STYLE, add_notes, panels
 from attnlaws._report.view import NothingToDrawError, View
-
-FIGURES: dict[str, dict[str, Callable[[View], Figure]]] = {
-    "attention": {
-        "learning_curve": partial(curves.against_x, names=("test_error", "rank_fraction")),
-        "errors": partial(
-            curves.against_x,
-            names=("test_error", "matrix_error", "train_loss"),
-            logarithmic=("matrix_error", "train_loss"),
-        ),
-        "spectra": spectra.attention_spectra,
-        "scaling": scaling.scaling,
-        "error_split": attention.error_split,
-        "emergence": attention.emergence,
-        "phase_diagram": attention.phase_diagram,
-        "modes_and_law": scaling.modes_and_law,
-        "solvers": attention.solvers,
-        "exponents": scaling.exponents,
-        "local_slopes": scaling.local_slopes,
-        "regimes": scaling.regimes,
-        "snapshots": snapshots.snapshots,
-        "finite_size": curves.finite_size,
-    },
-    "pooling": {
-        "alignment": pooling.alignment,
-        "spectra": pooling.spectra,
-        "phase_diagram": pooling.phase_diagram,
-        "weights": pooling.weights,
-        "classification": partial(curves.against_x, names=("alignment", "classification_error")),
-    },
-}
-#: An analysis of a user's own data always gets all of its figures.
-ANALYSIS_FIGURES: dict[str, dict[str, Callable[[xr.Dataset], Figure]]] = {
-    "checkpoint": {"heads": checkpoints.head_map, "spectra": checkpoints.head_spectra},
-    "curve": {"fit": own_curves.curve_figure},
-    "embeddings": {"weights": embeddings.pooling_weights},
-}
+from attnlaws._store.ledger import recorded, write_bytes
 
 
 def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
@@ -68,9 +30,21 @@ def study_figure(draw: Callable[[View], Figure], view: View) -> Figure:
     if "theory_converged" not in view.summary:
         raise NothingToDrawError("the theory failed at every point")
     figure = draw(view)
-    if any(notes := (view.thinned, view.off_theory)):
-        figure.suptitle("\n".join(filter(None, notes)), fontsize="small", color=GREY)
+    add_notes(figure, view.thinned, view.off_theory)
     return figure
+
+
+def drawn(name: str, summary: xr.Dataset, fit: xr.Dataset | None) -> Figure:
+    """Return a figure of a study's summary, or of the result of an analysis."""
+    settings = json.loads(summary.attrs["settings"])
+    if not (kind := REPORTS[settings["model"]].figures.get(name)):
+        own = settings["chosen"][name]
+        if color := own.get("color"):
+            return heat_map(summary, own["x"], own["y"][0], color)
+        return chosen(summary, own["x"], own["y"], own["by"])
+    if settings["model"] in MODELS:
+        return study_figure(resolved(kind.draw), View(summary, fit))
+    return resolved(kind.draw)(summary)
 
 
 def styled(draw: Callable[[], Figure]) -> Figure:
@@ -89,21 +63,38 @@ def _notice(text: str) -> Figure:
     return figure
 
 
+def notes_on(figure: Figure, name: str, settings: dict[str, Any]) -> Notes:
+    """Return a drawn figure's caption, and the meaning of each symbol on it or in that caption."""
+    kind, legends = (
+        kind_of(settings, name),
+        (*figure.legends, *(a.get_legend() for a in figure.axes)),
+    )
+    text = caption(kind, (entry.get_text() for own in legends if own for entry in own.get_texts()))
+    shown = "\n".join([text, *(each.get_text() for each in figure.findobj(Text))])
+    return Notes(text, explained(shown, {**REPORTS[settings["model"]].symbols, **kind.symbols})[0])
+
+
+def _save(figure: Figure, stem: Path, notes: Notes) -> None:
+    with recorded(Path(f"{stem}.png")) as temporary:
+        figure.savefig(temporary, format="png", metadata=notes.as_metadata())
+    figure.set_layout_engine("none")  # The layout is done; doing it again costs as much as drawing.
+    with recorded(Path(f"{stem}.pdf")) as temporary:
+        figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
+
+
 def write_figure(name: str, summary: xr.Dataset, fit: xr.Dataset | None, stem: Path) -> list[str]:
-    """Write one figure. If the results cannot give it, it says why, and so do we."""
-    settings, troubles = json.loads(summary.attrs["settings"]), []
-    model = settings["model"]
+    """Write one figure as PNG, PDF and CSV. If the results cannot give it, it says why, as do we."""
+    troubles = []
     with matplotlib.rc_context(STYLE):
         try:
-            if model in ANALYSIS_FIGURES:
-                figure = ANALYSIS_FIGURES[model][name](summary)
-            elif name in settings.get("chosen", {}):
-                figure = chosen(summary, **settings["chosen"][name])
-            else:
-                figure = study_figure(FIGURES[model][name], View(summary, fit))
+            figure = drawn(name, summary, fit)
+            notes = notes_on(figure, name, json.loads(summary.attrs["settings"]))
         except NothingToDrawError as error:
             troubles.append(f"figure {name}: could not be drawn, as {error}")
-            figure = _notice(f"There is nothing to draw, as {error}.")
+            notes = Notes(f"There is nothing to draw, as {error}.", {})
+            figure = _notice(notes.caption)
+        table = csv_bytes(numbers(figure))  # Before any text is escaped.
         troubles += [f"figure {name}: {trouble}" for trouble in letter(figure)]
-        save(figure, stem)
+        _save(figure, stem, notes)
+    write_bytes(Path(f"{stem}.csv"), table)
     return troubles

@@ -3,8 +3,10 @@
 from functools import cache
 
 from matplotlib import font_manager
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 
 _FONT = "DejaVu Sans"
 
@@ -27,16 +29,37 @@ def _has(file: str, character: str) -> bool:
         return False
 
 
+def _needs(text: str) -> dict[str, str | None]:
+    return {c: _family_with(c) for c in text if not c.isascii()}
+
+
+def _literal(text: str) -> str:
+    """Return the text with no dollar that could start mathematics, and no letter that no font has."""
+    codes = {ord(c): f"[U+{ord(c):04X}]" for c, family in _needs(text).items() if family is None}
+    return text.translate(codes | {ord("$"): r"\$"})
+
+
 def letter(figure: Figure) -> list[str]:
-    """Give each text the fonts that it needs. Spell out, and name, what no font here can draw."""
+    """Make each text literal, with the fonts that it needs. Name what no font here can draw.
+
+    Whatever is added to the figure later may hold mathematics, as in any other.
+    """
+    # Ticks take their texts from a formatter each time they are drawn.
+    worded = {
+        axis: [label.get_text() for label in axis.get_ticklabels()]
+        for axis in figure.findobj(Axis)
+        if isinstance(axis.get_major_locator(), FixedLocator)
+    }
     missing: set[str] = set()
-    for text in figure.findobj(Text):
-        families = {c: _family_with(c) for c in text.get_text() if not c.isascii()}
+    for text in set(figure.findobj(Text)):
+        families = _needs(text.get_text())
         if extra := sorted(set(filter(None, families.values())) - {_FONT}):
             text.set_fontfamily([_FONT, *extra])
-        if lacking := {c for c, family in families.items() if family is None}:
-            text.set_text(text.get_text().translate({ord(c): f"[U+{ord(c):04X}]" for c in lacking}))
-            missing |= lacking
+        missing |= {c for c, family in families.items() if family is None}
+        text.set_text(_literal(text.get_text()))
+    for axis, labels in worded.items():
+        if (literal := [*map(_literal, labels)]) != labels:
+            axis.set_ticklabels(literal)
     if not missing:
         return []
     return [

@@ -1,17 +1,18 @@
-"""Measured spectra as histograms, under the predicted density."""
+"""The marks that figures of spectra share."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from attnlaws._core.arrays import Real
-from attnlaws._core.results import USABLE
-from attnlaws._models.attention.heads import HEADS
+from attnlaws._report.numbers import tag
 from attnlaws._report.style import COLOURS, legend, panels
-from attnlaws._report.view import Series, View, mean_and_error
+from attnlaws._report.view import Series, View
+
+TOP_MODES, _BULK = 5, 12
 
 
 def histogram(axes: Axes, values: Real, total: int, label: str) -> float:
@@ -21,7 +22,9 @@ def histogram(axes: Axes, values: Real, total: int, label: str) -> float:
     bins = int(np.clip(1.6 * values.size**0.5, 12, 60))
     counts, edges = np.histogram(values, bins)
     heights = counts / (total * np.diff(edges))
-    axes.stairs(heights, edges, fill=True, color=COLOURS[5], alpha=0.7, label=label)
+    axes.stairs(
+        heights, edges, fill=True, color=COLOURS[5], alpha=0.7, label=label, gid=tag("runs", label)
+    )
     return float(heights.max())
 
 
@@ -30,7 +33,14 @@ def draw_outliers(axes: Axes, positions: Real) -> None:
     if positions.size:
         label = "predicted outliers"
         axes.plot(
-            positions, 0 * positions, "^", color=COLOURS[1], clip_on=False, zorder=3, label=label
+            positions,
+            0 * positions,
+            "^",
+            color=COLOURS[1],
+            clip_on=False,
+            zorder=3,
+            label=label,
+            gid=tag("theory", label),
         )
 
 
@@ -44,41 +54,14 @@ def spectrum_panels(view: View, draw: Callable[[Axes, Series], None]) -> Figure:
     return figure
 
 
-def attention_spectra(view: View) -> Figure:
-    """Singular values of a tied W, and otherwise the spectrum of S."""
-    return spectrum_panels(view, partial(_attention_panel, view))
-
-
-def _attention_panel(view: View, axes: Axes, point: Series) -> None:
-    data, zeros, height = point.data, [], 0.0
-    problem = view.settings_at(point)["problem"]
-    head = HEADS[problem.get("head", "tied")]
-    direct = not head.students[problem["parametrization"]].low_rank
-    rooted = head.symmetric and not direct
-
-    def scaled(eigenvalues: Real) -> Real:
-        return np.sqrt(np.maximum(eigenvalues, 0)) if rooted else eigenvalues
-
-    if data["theory_status"].item() in USABLE:
-        x = scaled(data["theory_density_at"].dropna("point").values)
-        density = data["theory_density"].values[: x.size] * (2 * x if rooted else 1)
-        axes.plot(x, density, color=COLOURS[1], label="theory")
-        draw_outliers(axes, scaled(data["theory_outliers"].dropna("outlier").values))
-        zeros.append(f"{1 - float(data['theory_rank_fraction']):.0%} predicted")
-        height = float(density.max())
-    if (eigenvalues := point.runs("eigenvalues")) is not None:
-        dims, sizes = eigenvalues.notnull().sum("mode"), abs(eigenvalues)
-        # A run that is not stationary has no rank, and shows all that is not zero to rounding.
-        ranks = (sizes > 1e-6 * sizes.fillna(0).max("mode")).sum("mode") / dims.where(dims > 0)
-        if (found := point.runs("rank_fraction")) is not None:
-            ranks = found.fillna(ranks)
-        ranks = ranks.where(ranks.isnull() | (not direct), 1)
-        kept = eigenvalues.where(data["mode"] <= (ranks * dims).round()).values
-        bars = histogram(axes, scaled(kept[np.isfinite(kept)]), int(dims.sum()), "training")
-        zeros.append(f"{1 - mean_and_error(ranks)[0]:.0%} trained")
-        height = max(height, bars)
-    title = point.label.split(", ") if len(point.label) > 44 else [point.label] * bool(point.label)
-    title += [f"at zero: {', '.join(zeros)}"] * (not direct)
-    axes.set(title="\n".join(title), ylabel="density", ylim=(0, 1.08 * height or 1))
-    plain = "eigenvalue of S" if head.symmetric else "singular value of S"
-    axes.set_xlabel("singular value √eig(S)" if rooted else plain)
+def draw_modes_in_time(axes: Axes, steps: Real, modes: Real, shade: Any) -> None:
+    """Draw the top few of a spectrum with shape (modes, steps), and a sample of the rest."""
+    modes = modes[np.isfinite(modes).any(axis=1)]
+    for mode in range(TOP_MODES, len(modes), max(len(modes) // _BULK, 1)):
+        axes.plot(steps, modes[mode], color=COLOURS[7], linewidth=0.5, gid=f"mode {mode + 1}")
+    for mode, values in enumerate(modes[:TOP_MODES], 1):
+        axes.plot(steps, values, color=shade, linewidth=1.1, gid=f"mode {mode}")
+    if len(modes) > TOP_MODES:
+        axes.plot(
+            [], [], color=COLOURS[7], linewidth=0.5, label=f"some modes below the top {TOP_MODES}"
+        )

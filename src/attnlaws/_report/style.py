@@ -1,30 +1,24 @@
 """The look that all figures share, and the words on their axes."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from attnlaws._report.numbers import numbers
-from attnlaws._store.files import replacing, write_csv
+from attnlaws._report.numbers import CATEGORIES, tag
+from attnlaws._report.registry import REPORTS
 
 #: Okabe and Ito's colour-blind-safe colours. Markers repeat the distinction for print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = "osD^vP<X"
 GREY = "#555555"
-NOTES = {
-    "competing minima",
-    "theory inexact",
-    "fitted law",
-    "law as d → ∞",
-    "slope −1/2",
-    "Bayes limit",
-}
+RANGE = "expected range at this d"
 
 STYLE: Any = {
     "font.size": 9,
@@ -37,58 +31,14 @@ STYLE: Any = {
     "lines.markersize": 4,
     "savefig.dpi": 160,
     "pdf.fonttype": 42,
-    "text.parse_math": False,  # Names from users stay text.
+    # `letter` escapes users' text for these settings.
+    "text.parse_math": True,
+    "text.usetex": False,
 }
 
-WORDS = {
-    "sample_ratio": "sample ratio α = n/d²",
-    "scaled_sample_ratio": "logits per parameter ᾱ = kn/d²",
-    "samples_per_dim": "samples per dimension n/d",
-    "weight_decay": "weight decay λ",
-    "dim": "dimension d",
-    "noise": "label noise Δ",
-    "tokens": "tokens T",
-    "width_ratio": "width ratio κ",
-    "inverse_temperature": "inverse temperature β",
-    "target_inverse_temperature": "target inverse temperature β₀",
-    "target.rank_ratio": "target rank ratio κ₀",
-    "target.exponent": "target exponent γ",
-    "inputs.exponent": "exponent of the tokens' covariance",
-    "training.max_steps": "budget of steps",
-    "training.batch_size": "batch size",
-    "test_error": "test error E‖A − Â‖²",
-    "clean_test_error": "test error on clean labels",
-    "excess_error": "excess error e − e₀",
-    "matrix_error": "matrix error ‖S − S₀‖²/d",
-    "train_loss": "train loss, objective/d²",
-    "rank_fraction": "rank fraction, rank(S)/d",
-    "signal": "signal ‖μ‖²",
-    "vocabulary": "vocabulary size V",
-    "samples": "sequences N",
-    "length": "sequence length T",
-    "top_eigenvalue": "top eigenvalue of S",
-    "alignment": "alignment |ûᵀu|²",
-    "population_alignment": "alignment in the population Σ",
-    "classification_error": "classification error",
-}
-SYMBOLS = {
-    "sample_ratio": "α",
-    "scaled_sample_ratio": "ᾱ",
-    "samples_per_dim": "n/d",
-    "weight_decay": "λ",
-    "dim": "d",
-    "noise": "Δ",
-    "tokens": "T",
-    "width_ratio": "κ",
-    "inverse_temperature": "β",
-    "target_inverse_temperature": "β₀",
-    "target.rank_ratio": "κ₀",
-    "target.exponent": "γ",
-    "signal": "‖μ‖²",
-    "vocabulary": "V",
-    "samples": "N",
-    "length": "T",
-}
+# A setting or a quantity has one name in all models, and so one label.
+WORDS = {name: text for report in REPORTS.values() for name, text in report.words.items()}
+LETTERS = {name: text for report in REPORTS.values() for name, text in report.letters.items()}
 
 
 def words(name: str) -> str:
@@ -121,11 +71,15 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def mark_doubts(axes: Axes, x: np.ndarray, y: np.ndarray, marked: np.ndarray, label: str) -> None:
+def mark_doubts(
+    axes: Axes, x: np.ndarray, y: np.ndarray, marked: np.ndarray, label: str, cross: str = "x"
+) -> None:
     """Put crosses on a curve's marked points, or on about ten if all are marked."""
-    if marked.any():
+    if (marked := marked & np.isfinite(y)).any():
         shown = np.flatnonzero(marked)[:: 1 + x.size // 10 if marked.all() else 1]
-        axes.plot(x[shown], y[shown], "x", color=GREY, markeredgewidth=0.7, label=label)
+        axes.plot(
+            x[shown], y[shown], cross, color=GREY, mew=0.7, label=label, gid=tag("theory", label)
+        )
 
 
 def log_axis(axes: Axes, which: str) -> None:
@@ -134,6 +88,11 @@ def log_axis(axes: Axes, which: str) -> None:
     if not np.isfinite(axis.get_minpos()):
         return
     (axes.set_xscale if which == "x" else axes.set_yscale)("log")
+    log_ticks(axis)
+
+
+def log_ticks(axis: Axis) -> None:
+    """Put plain numbers on a logarithmic axis."""
     low, high = axis.get_view_interval()
     if high < 6 * low:
         axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
@@ -143,12 +102,35 @@ def log_axis(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def is_log_spaced(values: np.ndarray) -> bool:
+    """Tell whether an axis with these values should be logarithmic."""
+    if values.dtype.kind not in "iuf" or (x := np.unique(values[np.isfinite(values)])).size < 2:
+        return False
+    uneven = x.size < 3 or np.diff(x).max() > 1.5 * np.diff(x).min()
+    return bool(x[0] > 0 and x[-1] > 8 * x[0] and uneven)
+
+
 def fitting_scale(axes: Axes, values: np.ndarray) -> None:
     """Make the x axis logarithmic if its values are spaced that way."""
-    if values.dtype.kind not in "iuf" or (x := np.unique(values[np.isfinite(values)])).size < 2:
-        return
-    if x[0] > 0 and x[-1] > 8 * x[0] and (x.size < 3 or np.diff(x).max() > 1.5 * np.diff(x).min()):
+    if is_log_spaced(values):
         log_axis(axes, "x")
+
+
+def categories(axis: Axis, labels: np.ndarray) -> None:
+    """Make an axis one of texts, which stand at 0, 1, 2 and so on."""
+    texts = [str(label) for label in labels]
+    which = "x" if axis is axis.axes.xaxis else "y"
+    crowded = which == "x" and sum(map(len, texts)) > 36
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
+    axis.set_ticks(range(len(texts)), texts, **slant)
+    axis.axes.set(**{f"{which}lim": (-0.5, len(texts) - 0.5)})
+    axis.set_gid(CATEGORIES)
+
+
+def add_notes(figure: Figure, *notes: str) -> None:
+    """Say above a figure what its reader must know."""
+    if text := "\n".join(filter(None, (*notes, figure.get_suptitle()))):
+        figure.suptitle(text, fontsize="small", color=GREY)
 
 
 def number(value: float) -> str:
@@ -166,8 +148,11 @@ def legend(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    for note in sorted(NOTES & set(entries)):
-        entries[note] = entries.pop(note)  # After the curves that it annotates.
+    # A grey entry explains a kind of mark, and comes after the curves that it is about.
+    notes = [
+        k for k, line in entries.items() if isinstance(line, Line2D) and line.get_color() == GREY
+    ]
+    entries |= {note: entries.pop(note) for note in notes}
     if entries:
         longest = max(map(len, entries)) * 0.065 + 0.65
         columns = max(min(int(figure.get_figwidth() / longest), len(entries)), 1)
@@ -178,13 +163,3 @@ def legend(figure: Figure) -> None:
             loc="outside lower center",
             ncols=columns,
         )
-
-
-def save(figure: Figure, stem: Path) -> None:
-    """Write PNG, PDF and the numbers."""
-    with replacing(Path(f"{stem}.png")) as temporary:
-        figure.savefig(temporary, format="png")
-    figure.set_layout_engine("none")  # The layout is done; doing it again costs as much as drawing.
-    with replacing(Path(f"{stem}.pdf")) as temporary:
-        figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
-    write_csv(Path(f"{stem}.csv"), numbers(figure))

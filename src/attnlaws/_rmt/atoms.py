@@ -7,6 +7,7 @@ import numpy as np
 from attnlaws._core.arrays import Complex, Mask, Real
 from attnlaws._rmt.law import Law, Path, edge_spaced
 
+#: Among more distinct eigenvalues than this, those within the bin's relative width are merged.
 _MOST_EXACT_ATOMS = 600
 _BIN_WIDTH = 0.025
 _MOST_STEPS = 200
@@ -100,6 +101,10 @@ class Atoms(Law):
             if not low < u < high:
                 u = (low + high) / 2
         return complex(omega[0])
+
+    def on_boundary(self, place: float, noise: float) -> complex:
+        """The place is Re ω, which spares the search for it."""
+        return complex(place, self._height(np.array([place]), noise)[0])
 
     def _height(self, u: Real, noise: float) -> Real:
         """Return v ≥ 0 with Σ w/((u − t)² + v²) = 1/noise², or 0 where there is none.

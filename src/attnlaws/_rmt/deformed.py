@@ -45,6 +45,7 @@ class Deformed:
     law: Law
     noise: float
     _paths: dict[float, tuple[Path, Complex, Complex]] = field(default_factory=dict, compare=False)
+    _cuts: dict[float, float] = field(default_factory=dict, compare=False)
     #: How many points of the law stand for one mode of the matrix.
     sides: ClassVar[int] = 1
 
@@ -144,11 +145,16 @@ class Deformed:
     def cut(self, mass: float) -> float:
         """Return the point that has the given mass above it."""
 
-        def excess(x: float) -> float:
-            return float(self.at(np.array([x])).mass_above[0]) - mass
+        def at(place: float) -> Samples:
+            return self._sample(np.array([self.law.on_boundary(place, self.noise)]))
 
-        reach = 2.001 * self.noise
-        return root_between(excess, -reach, self.law.top + reach, 1e-13 * self.noise)
+        if mass not in self._cuts:
+            low, high = -2.001 * self.noise, self.law.top + 2.001 * self.noise
+            place = root_between(
+                lambda t: at(t).mass_above[0] - mass, low, high, 1e-13 * self.noise
+            )
+            self._cuts[mass] = float(at(place).x[0])
+        return self._cuts[mass]
 
     @cached_property
     def intervals(self) -> list[Samples]:

@@ -47,6 +47,10 @@ class Law(ABC):
     def power(self, mass: float) -> float:
         """Return the part of the second moment that the given top fraction of the law holds."""
 
+    def on_boundary(self, place: float, noise: float) -> complex:
+        """Return the subordinate point of an x that rises with `place`, and is within `noise` of it."""
+        return self.subordinate(place, noise)
+
     def ramp_moments(self, cut: float, path: Path, g: Complex) -> Real:
         """Return −Im ∫ (ω − cut)ⁿ g dω/π along the path for n = 0, 1, 2, given g on its nodes."""
         shifted = path.nodes - cut

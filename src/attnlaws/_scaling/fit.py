@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import fdtrc, stdtrit
 
 from attnlaws._core.arrays import Real
+from attnlaws._core.sizes import check_size
 from attnlaws._scaling.dependence import Labels, follow_each_other, inflation
 from attnlaws._scaling.profile import Profile
 from attnlaws._scaling.results import Band, Break, CurveFit, ShapeComparison
@@ -19,16 +20,24 @@ WIDEST_INTERVAL = 3.0
 # A rejected one that misses by more than the second has no exponent worth stating.
 _HARMLESS_SCATTER, _GROSS_SCATTER = 0.01, 0.05
 BAND_POINTS = 60
+MAX_POINTS = 1_000_000
+
+
+def float_values(values: Any, name: str) -> Real:
+    """Return a list of numbers as an array."""
+    check_size(values, MAX_POINTS, name)
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
+    return array
 
 
 def positive_values(values: Any, name: str) -> Real:
     """Return a list of positive numbers as an array, or say which entry is not one."""
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {error}") from None
-    if array.ndim != 1:
-        raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
+    array = float_values(values, name)
     bad = np.flatnonzero(~(np.isfinite(array) & (array > 0)))
     if bad.size:
         raise ValueError(

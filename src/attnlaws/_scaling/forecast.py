@@ -26,6 +26,8 @@ _BACKTESTS = np.log([1.4, 2, 2.8])
 #: stalled can also take up again a share of the pace that it had over the last factor 20 in x.
 _DOUBT, _RESUMED, _PAST = 0.25, 0.15, 3.0
 _BINS = 240
+#: Each place takes a value for every exponent, so only this many are worked on at once.
+_AT_ONCE = 4096
 
 
 class _Members(NamedTuple):
@@ -58,6 +60,13 @@ def _members(curve: Binned, at: Real) -> _Members:
         means.append(belief @ logs / belief.sum())
         variances.append(belief @ (logs - means[-1]) ** 2 / belief.sum())
     return _Members(np.array(means), np.array(variances))
+
+
+def _ensemble(curve: Binned, weights: Real, at: Real) -> Real:
+    """Return the mean and the variance of log y, as two rows."""
+    members = _members(curve, at)
+    centre = weights @ members.means
+    return np.array([centre, weights @ (members.variances + (members.means - centre) ** 2)])
 
 
 def _backtest(curve: Binned) -> tuple[Real, float]:
@@ -93,9 +102,9 @@ def forecast(x: Real, y: Real, at: Real) -> Forecast:
         )
     curve, places = binned(x, y, _BINS), np.log(at)
     (weights, drift), size = _backtest(curve), curve.log_x.size
-    members = _members(curve, np.append(curve.log_x, places))
-    centre = weights @ members.means
-    spread = weights @ (members.variances + (members.means - centre) ** 2)
+    both = np.append(curve.log_x, places)
+    parts = np.split(both, range(_AT_ONCE, both.size, _AT_ONCE))
+    centre, spread = np.hstack([_ensemble(curve, weights, part) for part in parts])
     noise, freedom = _scatter(x, y, curve, centre[:size])
     ahead, change = places - curve.log_x[-1], centre[size:] - centre[size - 1]
     # A curve too short for a backtest is doubted twice as much. Far ahead, a drift levels off.

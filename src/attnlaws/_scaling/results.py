@@ -96,4 +96,14 @@ class Allocation(Result):
     size_factor: Annotated[float, Quantity(_AMPLITUDE)] = math.nan
     budget: Annotated[Real, Quantity("compute", ("budget",))]
     best_size: Annotated[Real, Quantity("size with the least loss", ("budget",))]
-    best_loss: Annotated[Real, Quantity("that loss", ("budget",))]
+    best_size_low: Annotated[Real, Quantity(_LOW, ("budget",))]
+    best_size_high: Annotated[Real, Quantity(_HIGH, ("budget",))]
+    best_loss: Annotated[Real, Quantity("loss of the best size", ("budget",))]
+    law_exponent: Annotated[float | None, Quantity("size exponent by the two-variable law")] = None
+    law_miss: Annotated[float | None, Quantity("that law's worst relative miss of a row")] = None
+    law_rejected: Annotated[bool | None, Quantity("whether it misses systematically")] = None
+    envelope_exponent: Annotated[
+        float | None, Quantity("size exponent by the lower envelope of the sizes' curves")
+    ] = None
+    envelope_exponent_low: Annotated[float | None, Quantity(_LOW)] = None
+    envelope_exponent_high: Annotated[float | None, Quantity(_HIGH)] = None

@@ -17,7 +17,7 @@ _LEAST_POINTS, _MOST_POINTS = 10, 1500
 _MANY_RUNS = 25
 
 
-def _model(theta: Real, log_x: Real) -> tuple[Real, Real]:
+def log_law(theta: Real, log_x: Real) -> tuple[Real, Real]:
     """Return log L and its gradient, for each row (log floor, log A, log B, a, b) of theta."""
     terms = theta[:, None, :3] - np.pad(theta[:, None, 3:] * log_x, ((0, 0), (0, 0), (1, 0)))
     top = terms.max(axis=2, keepdims=True)
@@ -36,13 +36,13 @@ def _minimise(
     """
 
     def loss(theta: Real, width: float) -> Real:
-        size = np.abs(_model(theta, log_x)[0] - log_y)
+        size = np.abs(log_law(theta, log_x)[0] - log_y)
         clipped = np.minimum(size, width)
         return np.sum(counts * clipped * (size - clipped / 2), axis=1)
 
     damping = np.full(len(theta), 1e-3)
     for width in widths:
-        fitted, slopes = _model(theta, log_x)
+        fitted, slopes = log_law(theta, log_x)
         miss = fitted - log_y
         weighed = (slopes * (counts * width / np.maximum(np.abs(miss), width))[..., None]).swapaxes(
             1, 2
@@ -84,7 +84,7 @@ def _resamples(
     theta: Real, log_x: Real, miss: Real, runs: Labels | None
 ) -> tuple[Real, float | None]:
     """Return fits to resampled data, and how much shared errors have widened them."""
-    rng, (fitted, slopes) = np.random.default_rng(0), _model(theta, log_x)
+    rng, (fitted, slopes) = np.random.default_rng(0), log_law(theta, log_x)
     whole = runs is not None and runs.max() + 1 >= _MANY_RUNS
     if runs is not None and whole:
         count = runs.max() + 1
@@ -113,19 +113,34 @@ def _resamples(
     return theta + widening * (resampled - theta), widening
 
 
+def best_law(x: Real, y: Real) -> tuple[Real, Real, str]:
+    """Return log floor, log A, log B, a and b; the misses of log y; and why there are none."""
+    centre, some = np.log(x).mean(axis=0), _sample(y.size)
+    log_x = np.log(x) - centre
+    if reason := _hopeless(log_x[some]):
+        return np.full(5, np.nan), np.zeros(y.size), reason
+    theta = _best_fit(log_x[some], np.log(y[some]))
+    misses = np.log(y) - log_law(theta, log_x)[0][0]
+    theta[:, 1:3] += theta[:, 3:] * centre
+    return theta[0], misses, ""
+
+
+def _sample(count: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False))
+
+
 def fit_surface(x: Real, y: Real, at: Real | None, runs: Labels | None = None) -> SurfaceFit:
     """Fit the law to x of shape (points, 2). Intervals come from a seeded bootstrap.
 
     The band is given at the data's own points, followed by the point `at` if there is one.
     """
-    return fit_with_resamples(x, y, at, runs)[0]
+    return fit_with_resamples(x, y, x if at is None else np.vstack([x, at]), runs)[0]
 
 
 def fit_with_resamples(
-    x: Real, y: Real, at: Real | None, runs: Labels | None
+    x: Real, y: Real, band_x: Real, runs: Labels | None
 ) -> tuple[SurfaceFit, Real]:
-    """Also return both exponents of each resample. Of many points, a seeded sample is fitted."""
-    band_x = x if at is None else np.vstack([x, at])
+    """Also return each resample's log floor, log A, log B, a and b. Many points are sampled."""
     unknown = np.full(len(band_x), np.nan)
     fit = SurfaceFit(
         points=y.size,
@@ -137,15 +152,15 @@ def fit_with_resamples(
         values=Band(band=unknown, band_low=unknown, band_high=unknown),
     )
     if y.size > _MOST_POINTS:
-        some = np.sort(np.random.default_rng(0).choice(y.size, _MOST_POINTS, replace=False))
+        some = _sample(y.size)
         x, y, fit = x[some], y[some], fit.replace(points=_MOST_POINTS)
         runs = None if runs is None else np.unique(runs[some], return_inverse=True)[1]
     if reason := _hopeless(np.log(x)):
-        return fit.replace(reason=reason), np.zeros((0, 2))
+        return fit.replace(reason=reason), np.zeros((0, 5))
     centre = np.log(x).mean(axis=0)
     log_x, log_y, rng = np.log(x) - centre, np.log(y), np.random.default_rng(0)
     theta = _best_fit(log_x, log_y)
-    fitted = _model(theta, log_x)[0][0]
+    fitted = log_law(theta, log_x)[0][0]
     miss = log_y - fitted
     scatter = math.sqrt(miss @ miss / (y.size - 5))
     resampled, widening = _resamples(theta, log_x, miss, runs)
@@ -153,24 +168,25 @@ def fit_with_resamples(
     fit = fit.replace(exponent_low=low, exponent_high=high, scatter=scatter, widening=widening)
     if np.any(high > WIDEST_INTERVAL * low) or low.min() < 1e-3:
         ranges = " and ".join(f"{a:.3g} to {b:.3g}" for a, b in zip(low, high, strict=True))
-        return fit.replace(reason=f"the data allow exponents from {ranges}"), resampled[:, 3:]
+        return fit.replace(reason=f"the data allow exponents from {ranges}"), np.zeros((0, 5))
 
     there = np.log(band_x) - centre
     noise = scatter * rng.standard_normal((_RESAMPLES, 1))
     parts = np.array_split(there, 1 + len(there) // 2000)
     ends = [
-        np.quantile(_model(resampled, part)[0] + noise, [0.025, 0.975], axis=0) for part in parts
+        np.quantile(log_law(resampled, part)[0] + noise, [0.025, 0.975], axis=0) for part in parts
     ]
     lower, upper = np.exp(np.hstack(ends))
     kept = log_x.sum(axis=1) <= np.quantile(log_x.sum(axis=1), 0.8)
     if not kept.all() and not _hopeless(log_x[kept]):
-        predicted = _model(_best_fit(log_x[kept], log_y[kept]), log_x[~kept])[0]
+        predicted = log_law(_best_fit(log_x[kept], log_y[kept]), log_x[~kept])[0]
         fit = fit.replace(held_out_error=np.abs(np.expm1(predicted - log_y[~kept])).max())
     fit = fit.replace(
         identified=True,
         exponent=theta[0, 3:],
         floor=math.exp(theta[0, 0]),
         amplitude=np.exp(theta[0, 1:3] + theta[0, 3:] * centre),
-        values=Band(band=np.exp(_model(theta, there)[0][0]), band_low=lower, band_high=upper),
+        values=Band(band=np.exp(log_law(theta, there)[0][0]), band_low=lower, band_high=upper),
     )
-    return fit, resampled[:, 3:]
+    resampled[:, 1:3] += resampled[:, 3:] * centre
+    return fit, resampled

@@ -32,8 +32,8 @@ class Batch:
         return prefix + digest(sorted(run.key for run in self.runs))[:12]
 
     @property
-    def kind(self) -> str:
-        return str(self.runs[0].method.kind)
+    def role(self) -> str:
+        return str(self.runs[0].method.role)
 
     @property
     def seconds(self) -> float:
@@ -77,7 +77,9 @@ def _balance(whole: Batch, seconds: float | None) -> list[list[Run[Any]]]:
         common = run.problem if run.cost.shared > own / 2 else run.data_key
         groups[common, int(2 * spent[common] / share)].append(run)
         spent[common] += own
-    bins: list[tuple[float, int, list[Run[Any]]]] = [(0.0, index, []) for index in range(count)]
+    bins: list[tuple[float, int, list[Run[Any]]]] = [
+        (0.0, index, []) for index in range(min(count, len(groups)))
+    ]
     for group in sorted(map(Batch, groups.values()), key=lambda group: -group.seconds):
         load, index, members = bins[0]
         members += group.runs

@@ -15,6 +15,8 @@ from attnlaws._store.layout import Store
 from attnlaws._store.runs import run_from
 
 _LEAST_FREE = 5e6
+#: The host's memory that CUDA's context, its libraries and their kernels take, in MB.
+_CUDA_MB = 4000
 
 
 def size_text(size: float) -> str:
@@ -74,10 +76,12 @@ def resources(
     """
     growth, minutes = 2 ** (attempt - 1), batch.seconds / 60
     short = min(math.ceil(2 + minutes) * growth, max(most_minutes // 6, 1))
+    memory, on_cpu = math.ceil((1.3 * batch.memory + 3e8) / 1e6), batch.runs[0].cost.device == "cpu"
     return {
-        "mem_mb": math.ceil((1.3 * batch.memory + 3e8) / 1e6) * growth,
+        "mem_mb": (memory if on_cpu else memory + _CUDA_MB) * growth,
+        "mem_mb_without_cuda": memory * growth,
         "runtime": min(math.ceil(3 + 4 * minutes) * growth, most_minutes - 2 * short),
         "short_runtime": short,
         # Snakemake leaves out a resource that is None, where SLURM would be asked for 0 GPUs.
-        "gpu": None if batch.runs[0].cost.device == "cpu" else 1,
+        "gpu": None if on_cpu else 1,
     }

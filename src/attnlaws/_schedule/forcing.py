@@ -8,8 +8,8 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from attnlaws._schedule.snakemake_internals import Invocation
 from attnlaws._store.layout import Store
 
 _VARIABLE = "ATTNLAWS_FORCED"
@@ -21,15 +21,14 @@ def _everywhere() -> dict[str, list[str]]:
     return dict(json.loads(os.environ.get(_VARIABLE, "{}")))
 
 
-def announce(store: Store, settings: Any, rules: Iterable[Any]) -> None:
-    """Record what Snakemake's DAG settings force. A rule's stage shows in its output."""
-    named = {*settings.forcerun, *(settings.targets if settings.forcetargets else ())}
-    outputs = [Path(path) for rule in rules if rule.name in named for path in rule.output]
+def announce(store: Store, asked: Invocation) -> None:
+    """Record what the command line forces. A rule's stage shows in its output."""
+    outputs = asked.outputs_of(asked.forced)
     ours = {path.name for path in outputs if path.parent.parent == store.root}
     forced = [
-        f"*.{end}" for end in OUTPUTS.values() if settings.forceall or f"{{batch}}.{end}" in ours
+        f"*.{end}" for end in OUTPUTS.values() if asked.forces_all or f"{{batch}}.{end}" in ours
     ]
-    forced += [Path(name).name for name in named]
+    forced += [Path(name).name for name in asked.forced]
     os.environ[_VARIABLE] = json.dumps(_everywhere() | {store.root.as_posix(): forced})
 
 
@@ -41,4 +40,5 @@ def is_forced(store: Store, batch: str, stages: Iterable[str]) -> bool:
 
 def trains_again(store: Store, batch: str, keeps_trained: bool) -> bool:
     """Tell whether a batch must train what is stored. Unkept weights are needed to measure again."""
-    return is_forced(store, batch, ["generate", "train"] + ["spectrum"] * (not keeps_trained))
+    stages = ["generate", "train"] if keeps_trained else ["generate", "train", "spectrum"]
+    return is_forced(store, batch, stages)

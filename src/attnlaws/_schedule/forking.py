@@ -5,13 +5,12 @@ replaced. It has no hook for that, and an interpreter that only handed the job o
 import Snakemake, which takes longer than many jobs.
 """
 
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
 
 from attnlaws._schedule import imports
+from attnlaws._schedule.snakemake_internals import Script, scripts_run_by
 from attnlaws._schedule.warm import WarmProcess
 from attnlaws._schedule.workload import Workload
 
@@ -19,23 +18,13 @@ from attnlaws._schedule.workload import Workload
 @contextmanager
 def forked_jobs(work: Workload) -> Iterator[None]:
     """Within this, a job on one thread and in Snakemake's own environment is a fork."""
-    from snakemake.script import PythonScript
-
-    warm, start_interpreter = WarmProcess(), PythonScript.execute_script
-
-    def execute_script(job: Any, fname: str, edit: bool = False) -> None:
-        elsewhere = job.conda_env or job.container_img or job.env_modules
-        # The system libraries of macOS are not safe to use in a fork.
-        if elsewhere or job.threads != 1 or sys.platform != "linux":
-            start_interpreter(job, fname, edit)
-            return
-        modules = imports.needed(work, job.rulename, job.wildcards)
-        if status := warm.run(fname, modules, job.resources.tmpdir):
-            raise subprocess.CalledProcessError(status, fname)
-
-    PythonScript.execute_script = execute_script
-    try:
+    if sys.platform != "linux":  # The system libraries of macOS are not safe to use in a fork.
         yield
-    finally:
-        PythonScript.execute_script = start_interpreter
-        warm.close()
+        return
+
+    def run(script: Script) -> int:
+        modules = imports.needed(work, script.rule, script.wildcards)
+        return warm.run(script.path, modules, script.temporary_folder)
+
+    with closing(WarmProcess()) as warm, scripts_run_by(run):
+        yield

@@ -5,6 +5,7 @@ A module that is missing here costs only time: each job then imports it for itse
 
 from collections.abc import Mapping
 
+from attnlaws._report.registry import drawing_modules
 from attnlaws._schedule import forcing
 from attnlaws._schedule.progress import unstored
 from attnlaws._schedule.workload import Workload
@@ -17,21 +18,13 @@ VIEWS = {
     "fit": ("attnlaws._summaries.fitting", *_LOADING),
     "plot": (
         "attnlaws._report.figures",
+        *drawing_modules(),
         "matplotlib.backends.backend_agg",
         "matplotlib.backends.backend_pdf",
         *_LOADING,
     ),
     "track_runs": _TRACKING,
     "track": _TRACKING,
-}
-#: By model and rule.
-STAGES = {
-    ("attention", "train"): ("attnlaws._models.attention.training.run",),
-    ("attention", "spectrum"): ("attnlaws._models.attention.measure", "scipy.optimize"),
-    ("attention", "theory"): ("attnlaws._models.attention.theory.predict", "scipy.optimize"),
-    ("pooling", "train"): ("attnlaws._models.pooling.simulation",),
-    ("pooling", "spectrum"): ("attnlaws._models.pooling.simulation",),
-    ("pooling", "theory"): ("attnlaws._models.pooling.theory", "scipy.optimize"),
 }
 
 
@@ -41,5 +34,5 @@ def needed(work: Workload, rule: str, wildcards: Mapping[str, str]) -> tuple[str
         return EVERY_JOB + VIEWS.get(rule, ())
     batch = work.batches[wildcards["batch"]]
     if unstored(work, [batch]) or forcing.is_forced(work.store, batch.name, [rule]):
-        return EVERY_JOB + STAGES.get((batch.runs[0].model.name, rule), ())
+        return EVERY_JOB + batch.runs[0].method.stages[rule]
     return EVERY_JOB

@@ -14,6 +14,7 @@ from attnlaws._readers.errors import InputError
 from attnlaws._readers.results import DamagedFileError
 from attnlaws._schedule import forcing
 from attnlaws._store import files
+from attnlaws._store.instructions import Instructions, instructions_from
 from attnlaws._store.layout import Store
 from attnlaws._store.receipts import Receipts
 from attnlaws._store.runs import Run, run_from
@@ -39,6 +40,12 @@ class Job:
             raise ValueError(f"{self.store.plan(name)} went missing during the run; run again")
         return content
 
+    def study(self, identity: str) -> Instructions:
+        """Return the instructions of a study."""
+        if (study := instructions_from(self.plan(identity))) is None:
+            raise ValueError(f"{self.store.plan(identity)} was damaged during the run; run again")
+        return study
+
     @cached_property
     def runs(self) -> list[Run[Any]]:
         """The runs of a batch rule's job."""
@@ -49,10 +56,12 @@ class Job:
 
     @property
     def trains_again(self) -> bool:
-        keeps = self.runs[0].model.keeps_trained
+        keeps = self.runs[0].method.keeps_trained
         return forcing.trains_again(self.store, self._snakemake.wildcards.batch, keeps)
 
-    def vouch(self, identity: str, also: Iterable[Path] = (), troubles: Sequence[str] = ()) -> None:
+    def write_receipt(
+        self, identity: str, also: Iterable[Path] = (), troubles: Sequence[str] = ()
+    ) -> None:
         """Write the receipt, for the rule's inputs and outputs and any further files."""
         receipt = Path(self._snakemake.output.receipt)
         own = [Path(path) for path in (*self._snakemake.input, *self._snakemake.output)]

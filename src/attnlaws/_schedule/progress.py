@@ -34,7 +34,7 @@ def forecast(work: Workload, studies: Sequence[str], cores: int) -> str:
     batches, lines = unstored(work, wanted), []
     for label, kind in (("Simulation runs", "simulation"), ("Theory points", "theory")):
         total, todo = (
-            sum(len(b.runs) for b in some if b.kind == kind) for some in (wanted, batches)
+            sum(len(b.runs) for b in some if b.role == kind) for some in (wanted, batches)
         )
         lines.append(f"{label}: {todo:,} new, {total - todo:,} stored")
     if batches:
@@ -77,7 +77,7 @@ class Progress:
 
 
 def _is_done(store: Store, run: Run[Any]) -> bool:
-    trained = run.method.kind == "simulation" and store.trained(run).exists()
+    trained = run.method.role == "simulation" and store.trained(run).exists()
     return trained or store.result(run).exists() or store.failure(run.key).exists()
 
 

@@ -1,7 +1,7 @@
 """The work of the batch rules.
 
 Keys decide what a job computes: it skips what is stored, unless Snakemake was told to force it.
-It survives the failure of one run, and returns the files that its receipt should vouch for.
+It survives the failure of one run, and returns the files that its receipt should cover.
 """
 
 import sys
@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from attnlaws._core.results import values_of
-from attnlaws._models.base import STORED_MODES
-from attnlaws._models.methods import Simulation, Theory
+from attnlaws._models.methods import STORED_MODES, AnySimulation, AnyTheory
 from attnlaws._readers.results import read
+from attnlaws._schedule.gpus import own_gpu
 from attnlaws._schedule.jobs import log
 from attnlaws._store import files, timings
 from attnlaws._store.damage import is_stored
 from attnlaws._store.layout import Store
 from attnlaws._store.runs import Run
 
-Simulations = Sequence[Run[Simulation]]
+Simulations = Sequence[Run[AnySimulation]]
 
 
 @contextmanager
@@ -44,13 +44,13 @@ def _attempt(store: Store, run: Run[Any], stage: str) -> Iterator[None]:
             print(f"attnlaws: {run.key} failed in {reason}; its old result stays.", file=sys.stderr)
 
 
-def _data_file(folder: Path, run: Run[Simulation]) -> Path:
+def _data_file(folder: Path, run: Run[AnySimulation]) -> Path:
     return folder / f"{run.data_key}.npz"
 
 
 def _untrained(store: Store, runs: Simulations, redo: bool) -> Simulations:
-    def kept(run: Run[Simulation]) -> Path:
-        return store.trained(run) if run.model.keeps_trained else store.result(run)
+    def kept(run: Run[AnySimulation]) -> Path:
+        return store.trained(run) if run.method.keeps_trained else store.result(run)
 
     return [run for run in runs if redo or not is_stored(kept(run))]
 
@@ -67,55 +67,57 @@ def generate(store: Store, runs: Simulations, folder: Path, redo: bool = False) 
     for run in _untrained(store, runs, redo):
         if not (path := _data_file(folder, run)).exists():
             with _attempt(store, run, "generate"):
-                arrays: Any = values_of(run.model.generate(run.problem, run.method.seed).table())
+                arrays: Any = values_of(run.method.generate(run.problem).table())
                 with files.replacing(path) as temporary, temporary.open("wb") as file:
                     np.savez(file, **arrays)
 
 
 def train(store: Store, runs: Simulations, folder: Path, redo: bool = False) -> list[Path]:
     """Train a batch's runs."""
+    with own_gpu(runs[0].cost.device if runs else "cpu"):
+        return _train(store, runs, folder, redo)
+
+
+def _train(store: Store, runs: Simulations, folder: Path, redo: bool) -> list[Path]:
     done: set[Path] = set()
     for run in _unfailed(store, _untrained(store, runs, redo)):
         with _attempt(store, run, "train"):
             outdated = is_stored(store.result(run))  # It measured the weights before these.
             if (path := store.trained(run)) not in done:  # Two test sets may share one training.
                 with np.load(_data_file(folder, run)) as arrays:
-                    data = run.model.data.of(dict(arrays))
-                trained = run.model.train(run.problem, data, run.method.seed, run.method.training)
+                    data = run.method.data.of(dict(arrays))
+                trained = run.method.train(run.problem, data)
                 files.write(path, trained.table(), run.settings())
-                if not done and (choice := run.model.remark(trained, run.method.training)):
+                if not done and (choice := run.method.remark(trained)):
                     print(f"attnlaws: {choice}", file=sys.stderr)
                 done.add(path)
             if outdated:
                 store.result(run).unlink(missing_ok=True)
-    return [store.trained(run) for run in runs if run.model.keeps_trained]
+    return [store.trained(run) for run in runs if run.method.keeps_trained]
 
 
 def spectrum(store: Store, runs: Simulations, redo: bool = False) -> list[Path]:
     """Measure a batch's trained matrices."""
     # Runs with one seed often share their test set, and the latest one is kept.
     for run in sorted(_unfailed(store, runs), key=lambda run: run.method.seed):
-        model, source = run.model, store.trained(run)
+        method, source = run.method, store.trained(run)
         if redo or not is_stored(store.result(run)):
             with _attempt(store, run, "spectrum"):
-                trained = model.trained.of(read(source).arrays)
-                measured = model.spectrum(
-                    run.problem, trained, run.method.seed, run.method.training
-                )
-                weights = {"weights": source.name} if model.keeps_trained else {}
+                trained = method.trained.of(read(source).arrays)
+                measured = method.measure(run.problem, trained)
+                weights = {"weights": source.name} if method.keeps_trained else {}
                 files.write(store.result(run), measured.table(), run.settings() | weights)
-        if not model.keeps_trained:
+        if not method.keeps_trained:
             source.unlink(missing_ok=True)
     return [store.result(run) for run in runs]
 
 
-def theory(store: Store, runs: Sequence[Run[Theory]], redo: bool = False) -> list[Path]:
+def theory(store: Store, runs: Sequence[Run[AnyTheory]], redo: bool = False) -> list[Path]:
     """Solve a batch's theory points."""
     for run in runs:
         store.failure(run.key).unlink(missing_ok=True)
         if redo or not is_stored(store.result(run)):
             with _attempt(store, run, "theory"):
-                modes = min(run.problem.dim, STORED_MODES)
-                predicted = run.model.theory(run.problem, run.method.options, modes)
+                predicted = run.method.solve(run.problem, STORED_MODES)
                 files.write(store.result(run), predicted.table(), run.settings())
     return [store.result(run) for run in runs]

@@ -26,7 +26,7 @@ def _state(work: Workload, run: AnyRun) -> tuple[str, str]:
     except FileNotFoundError:
         failure = files.read_json(work.store.failure(run.key))
         if isinstance(failure, dict):
-            return "failed", f"{run.method.kind} {run.key}: failed in {failure.get('reason')}"
+            return "failed", f"{run.method.role} {run.key}: failed in {failure.get('reason')}"
         return "missing", ""
     return "done", ""
 
@@ -39,7 +39,7 @@ def study_status(work: Workload, name: str) -> StudyStatus:
         done = work.is_done(batch)
         for run in batch.runs:
             state, detail = ("done", "") if done else _state(work, run)
-            counts.setdefault(batch.kind, Counter())[state] += 1
+            counts.setdefault(batch.role, Counter())[state] += 1
             # A summary names a failed run by its place in the sweep, which says more than its key.
             details += [detail] if detail and not (state == "failed" and troubles) else []
     views = "done" if all(map(work.is_current, work.view_receipts(name))) else "out of date"

@@ -29,6 +29,17 @@ _TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 _START = f"import gc; gc.disable(); from {__name__} import serve; serve()"
 
 
+def _start_server(requests: socket.socket) -> subprocess.Popen[bytes]:
+    # The process inherits this, so that Ctrl-C waits until it would print no traceback.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        command = [sys.executable, "-P", "-c", _START]
+        environment = os.environ | dict.fromkeys(_THREADS, "1")
+        return subprocess.Popen(command, stdin=requests.fileno(), env=environment)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class WarmProcess:
     """Snakemake's end. The process starts with the first job, and again if it is killed."""
 
@@ -40,16 +51,8 @@ class WarmProcess:
         if not self._running or self._running[0].poll() is not None:
             self.close()
             ours, theirs = socket.socketpair()
-            # The process inherits this, so that Ctrl-C waits until it would print no traceback.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            try:
-                command = [sys.executable, "-P", "-c", _START]
-                environment = os.environ | dict.fromkeys(_THREADS, "1")
-                process = subprocess.Popen(command, stdin=theirs.fileno(), env=environment)
-                self._running = process, ours
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-                theirs.close()
+            with theirs:
+                self._running = _start_server(theirs), ours
         return self._running[1]
 
     def run(self, script: str, modules: Sequence[str], temporary: str) -> int:

@@ -15,10 +15,10 @@ def check(path: Path) -> None:
         read(path)
 
 
-def set_aside(path: Path, cause: object) -> None:
-    """Name a damaged file, and move it out of the way."""
+def set_aside(path: Path, cause: object, suffix: str = "damaged") -> None:
+    """Name a file that cannot be used, and move it out of the way."""
     names = (
-        path.with_name(f"{path.name}{f'.{n}' if n else ''}.damaged") for n in itertools.count()
+        path.with_name(f"{path.name}{f'.{n}' if n else ''}.{suffix}") for n in itertools.count()
     )
     path.replace(aside := next(name for name in names if not name.exists()))
     print(f"attnlaws: {cause}. It is kept as {aside.name}, and built again.", file=sys.stderr)
@@ -52,4 +52,4 @@ def is_misplaced(store: Store, path: Path) -> bool:
         run = run_from(read(path).settings)
     except (ValueError, LookupError):
         return True
-    return path not in (store.result(run), run.method.kind == "simulation" and store.trained(run))
+    return path not in (store.result(run), run.method.role == "simulation" and store.trained(run))

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,7 @@ import numpy as np
 
 from attnlaws._core.datasets import attributes, indexed
 from attnlaws._core.results import Table, values_of
-from attnlaws._core.sheets import csv_bytes
-from attnlaws._readers.results import checksum, seal, whole
+from attnlaws._readers.results import checksum, seal
 
 
 @contextmanager
@@ -39,14 +38,8 @@ def read_json(path: Path) -> Any:
     """Return a JSON file's content, or None if it is missing or damaged."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
         return None
-
-
-def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    """Write a table for spreadsheets."""
-    with replacing(path) as temporary:
-        temporary.write_bytes(csv_bytes(rows))
 
 
 def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
@@ -70,7 +63,7 @@ def write(path: Path, table: Table, settings: Mapping[str, Any]) -> None:
         created.append((variable, values.astype(object) if text else values))
     for variable, values in created:  # Defining everything first spares a flush per variable.
         if values.size:
-            variable._put(values, *whole(values.shape))
+            variable[...] = values
     content = bytes(file.close())
     with replacing(path) as temporary, temporary.open("wb") as output:
         # The image is padded with zeros to a multiple of 64 kB. As a hole, they take no space.

@@ -1,15 +1,20 @@
 """Where everything lies under results/."""
 
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from attnlaws._models.methods import Simulation
+from attnlaws._models.methods import AnySimulation
 from attnlaws._store.files import read_json
+from attnlaws._store.instructions import Instructions, instructions_from
+from attnlaws._store.ledger import write_bytes
 from attnlaws._store.runs import AnyRun, Run
 
-#: The folder of each kind of method.
+#: The folder of the methods of each role.
 FOLDERS = {"simulation": "runs", "theory": "theory"}
+#: The suffixes of a figure's files.
+FIGURE_FILES = (".png", ".pdf", ".csv")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,10 @@ class Store:
     def work(self) -> Path:
         """Generated data and other files that last only while their batch runs."""
         return self.root / ".work"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
 
     @property
     def database(self) -> Path:
@@ -40,16 +49,23 @@ class Store:
     def timings(self) -> Path:
         return self.root / "logs" / "seconds.tsv"
 
-    def stored(self, kind: str, key: str) -> Path:
-        return self.root / FOLDERS[kind] / f"{key}.nc"
+    def logs(self, figures: Mapping[str, Iterable[str]]) -> list[Path]:
+        """Return the logs that are not named by a hash, given each study's figures."""
+        names = ["report", "track", "track_runs"]
+        for study, own in figures.items():
+            names += [f"collect/{study}", f"fit/{study}", *(f"plot/{study}/{name}" for name in own)]
+        return [self.root / "logs" / f"{name}.log" for name in names]
+
+    def stored(self, role: str, key: str) -> Path:
+        return self.root / FOLDERS[role] / f"{key}.nc"
 
     def result(self, run: AnyRun) -> Path:
-        return self.stored(run.method.kind, run.key)
+        return self.stored(run.method.role, run.key)
 
-    def trained(self, run: Run[Simulation]) -> Path:
-        if not run.model.keeps_trained:
+    def trained(self, run: Run[AnySimulation]) -> Path:
+        if not run.method.keeps_trained:
             return self.work / "weights" / f"{run.key}.nc"
-        return self.root / "weights" / f"{run.method.trained_key(run.model, run.problem)}.nc"
+        return self.root / "weights" / f"{run.method.trained_key(run.problem)}.nc"
 
     def failure(self, key: str) -> Path:
         return self.root / "failures" / f"{key}.json"
@@ -99,7 +115,16 @@ class Store:
         """A study's axes and the keys of its runs, as last started."""
         return self.study(name) / "study.json"
 
-    def descriptions(self) -> list[dict[str, Any]]:
-        """Return the description of every study that has been started here."""
-        found = (read_json(path) for path in sorted(self.root.glob("studies/*/study.json")))
-        return [description for description in found if isinstance(description, dict)]
+    def describe(self, study: Instructions) -> None:
+        """Write a study's description."""
+        write_bytes(self.description(study.name), json.dumps(study.stored()).encode())
+
+    def described(self) -> dict[str, Instructions | None]:
+        """Return every study that has been started here by its folder, or None if it is damaged."""
+        paths = sorted(self.root.glob("studies/*/study.json"))
+        found = ((path.parent.name, read_json(path)) for path in paths)
+        return {name: instructions_from(study) for name, study in found if isinstance(study, dict)}
+
+    def descriptions(self) -> list[Instructions]:
+        """Return those that can be read."""
+        return [study for study in self.described().values() if study]

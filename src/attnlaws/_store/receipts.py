@@ -4,7 +4,6 @@ Snakemake judges an output by timestamps and by its metadata, which copying and 
 receipt says from the content alone whether the output is still right.
 """
 
-import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel
 from attnlaws._core.settings import digest
 from attnlaws._store import files
 from attnlaws._store.layout import Store
+from attnlaws._store.ledger import crc
 
 
 class Receipt(BaseModel):
@@ -36,11 +36,7 @@ class Checksums:
             status = path.stat()
             version = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
             if version not in self._known:
-                total = 0
-                with path.open("rb") as file:
-                    while block := file.read(2**22):
-                        total = zlib.crc32(block, total)
-                self._known[version] = total
+                self._known[version] = crc(path)
         except FileNotFoundError:
             return None
         return self._known[version]
@@ -55,7 +51,7 @@ class Receipts:
     def write(
         self, path: Path, identity: str, covered: Iterable[Path], troubles: Sequence[str] = ()
     ) -> None:
-        """Vouch for some files as they are now."""
+        """Record the checksums that some files have now."""
         checksums = {f.relative_to(self._root).as_posix(): self.checksum(f) for f in covered}
         receipt = Receipt(identity=identity, checksums=checksums, troubles=list(troubles))
         files.write_json(path, [receipt.model_dump(), digest(receipt.model_dump())])

@@ -14,6 +14,12 @@ def record(store: Store, key: str, stage: str, seconds: float) -> None:
         file.write(f"{key}\t{stage}\t{seconds:.3f}\n")
 
 
+def is_foreign(store: Store) -> bool:
+    """Tell whether someone else's file lies where the times go, before a first run here."""
+    taken = store.timings.exists() and store.timings.stat().st_size > 0
+    return taken and not store.sources.exists() and not durations(store)
+
+
 def durations(store: Store) -> dict[str, float]:
     """Return the seconds of each run by its key, from the latest time of each stage."""
     totals: dict[str, float] = defaultdict(float)

@@ -1,23 +1,22 @@
 """Gathers one study's stored results into arrays over its axes."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from attnlaws._analyses.settings import ANALYSES
-from attnlaws._config.figures import FIGURE_KINDS
+from attnlaws._analyses.registry import ANALYSES
 from attnlaws._core.results import Quantity, Result, Table, Variable
-from attnlaws._core.stacking import Stack, aligned, lengths
-from attnlaws._models.base import Model
+from attnlaws._core.sheets import csv_bytes
+from attnlaws._core.stacking import CURVE_STEPS, Stack, aligned, lengths, thinned
+from attnlaws._models.base import AnyModel
 from attnlaws._models.registry import MODELS
 from attnlaws._readers.errors import InputError
-from attnlaws._readers.results import read
-from attnlaws._store import files
+from attnlaws._readers.results import Stored, read
+from attnlaws._store import files, ledger
+from attnlaws._store.instructions import AnalysisInstructions, Instructions, StudyInstructions
 from attnlaws._store.layout import Store
 from attnlaws._summaries import flat
 
-#: A summary keeps every one of the first steps of a curve, then about twelve for each decade.
-CURVE_STEPS = np.union1d(np.arange(17), np.geomspace(1, 1e6, 73).round().astype(int))
 _ONLY_IN_RUN_FILES = (
     "scales",
     "scaled_target_error",
@@ -25,7 +24,6 @@ _ONLY_IN_RUN_FILES = (
     "mode_projections",
     "target_eigenvalues",
 )
-_SHARED_SETTINGS = ("name", "model", "description", "digest", "config")
 
 
 class Outcome(Result):
@@ -34,47 +32,45 @@ class Outcome(Result):
     status: Annotated[
         str,
         Quantity(
-            "converged, not converged, competing minima, budget spent, no theory, "
+            "converged, not converged, competing minima, budget spent, not identified, diverges, "
             "not run, or failed in ..."
         ),
     ]
     key: Annotated[str, Quantity("name of the result's own file")]
 
 
-def collect(store: Store, study: dict[str, Any]) -> Table:
-    """Write a study's summary, remove the views that it no longer has, and return the table."""
-    name, settings = study["name"], {key: study[key] for key in _SHARED_SETTINGS}
-    files.write_json(store.description(name), study)
-    store.study_failure(name).unlink(missing_ok=True)
-    figures = study.get("figures", FIGURE_KINDS[study["model"]])
-    for path in store.study(name).glob("figures/*"):
-        if path.suffix in (".png", ".pdf", ".csv") and path.stem not in figures:
-            path.unlink()
-    if not study.get("fit"):
-        store.fit(name).unlink(missing_ok=True)
-    if study["model"] in ANALYSES:
-        try:
-            table, own = ANALYSES[study["model"]](**study["config"]["problem"]).analyse()
-        except (ValueError, OSError) as error:
-            files.write_json(
-                store.study_failure(name), {"digest": study["digest"], "reason": str(error)}
-            )
-            raise InputError(f"study {name}: {error}") from None
+def collect(store: Store, study: Instructions) -> Table:
+    """Write a study's summary, and return its table."""
+    store.describe(study)
+    store.study_failure(study.name).unlink(missing_ok=True)
+    if isinstance(study, StudyInstructions):
+        table, settings = _gather(store, study), study.summary_settings()
+        dims = (*dict(study.axes), "repeat")
     else:
-        table = _gather(store, MODELS[study["model"]], study)
-        own = {key: study[key] for key in ("x", "fit", "figures", "chosen")}
-        own["axes"] = list(dict(study["axes"]))
-    files.write(store.summary(name), table, own | settings)
-    files.write_csv(store.table(name), flat.rows(table, study))
+        table, settings = _analyse(store, study)
+        dims = ANALYSES[study.model].rows
+    ledger.write_result(store.summary(study.name), table, settings)
+    ledger.write_bytes(store.table(study.name), csv_bytes(flat.rows(table, study, dims)))
     return table
 
 
-def _gather(store: Store, model: Model, study: dict[str, Any]) -> Table:
-    axes = dict(study["axes"])
+def _analyse(store: Store, study: AnalysisInstructions) -> Stored:
+    analysis = ANALYSES[study.model]
+    try:
+        table, settings = analysis.run(analysis.settings(**study.config["problem"]))
+    except (ValueError, OSError) as error:
+        failure = {"digest": study.digest, "reason": str(error)}
+        files.write_json(store.study_failure(study.name), failure)
+        raise InputError(f"study {study.name}: {error}") from None
+    return Stored(table, settings | study.summary_settings())
+
+
+def _gather(store: Store, study: StudyInstructions) -> Table:
+    model, axes = MODELS[study.model], dict(study.axes)
     sizes = {axis: len(values) for axis, values in axes.items()}
-    repeats = max(map(len, study["simulations"]))
+    repeats = max(map(len, study.simulations))
     theory, simulations = Stack(sizes), Stack(sizes | {"repeat": repeats})
-    for theory_key, keys in zip(study["theory"], study["simulations"], strict=True):
+    for theory_key, keys in zip(study.theory, study.simulations, strict=True):
         predicted, row = _read(store, model, "theory", theory_key)
         theory.add(row)
         for key in keys:
@@ -86,41 +82,51 @@ def _gather(store: Store, model: Model, study: dict[str, Any]) -> Table:
             simulations.add(Outcome(status="not run", key="").table())
 
     table = {axis: Variable((axis,), np.array(values)) for axis, values in axes.items()}
-    points = np.array(study["points"], object).reshape(*sizes.values() or [()])
+    points = np.array(study.points, object).reshape(*sizes.values() or [()])
     table["settings"] = Variable(tuple(sizes), points, "a point's settings, as JSON")
     table |= theory.table("theory_") | simulations.table()
     if repeats:
         table["repeat"] = Variable(("repeat",), np.arange(repeats))
-    if study["curve"]:
-        fine = {("curve_x" if a == study["x"] else a): n for a, n in sizes.items()}
-        curve = Stack(fine | {"curve_x": len(study["curve_x"])})
-        for key in study["curve"]:
-            curve.add(_brief(_read(store, model, "theory", key)[1]))
+    if study.curve and study.x:
         meaning = "the x axis, at the finer points of the theory's lines"
-        table |= curve.table("curve_")
-        table["curve_x"] = Variable(("curve_x",), np.array(study["curve_x"]), meaning)
+        finer = {study.x: Variable(("curve_x",), np.array(study.curve_x), meaning)}
+        table |= _finer_theory(store, study, study.curve, finer, "curve_")
+    if study.map:
+        meaning = "an axis, at the finer points of the theory's heat maps"
+        finer = {
+            axis: Variable((f"map_{axis}",), np.array(values), meaning)
+            for axis, values in study.map_axes.items()
+        }
+        table |= _finer_theory(store, study, study.map, finer, "map_")
     if steps := lengths(table).get("step"):
         table["step"] = Variable(("step",), CURVE_STEPS[:steps])
     return aligned(table)
 
 
-def _read(store: Store, model: Model, kind: str, key: str) -> tuple[Result | None, Table]:
+def _finer_theory(
+    store: Store, study: StudyInstructions, keys: list[str], finer: Table, prefix: str
+) -> Table:
+    """Return the theory on the grid in which `finer` stands for some of the axes."""
+    own = {axis: Variable((axis,), np.array(values)) for axis, values in study.axes}
+    stack = Stack({dims[0]: values.size for dims, values, _ in (own | finer).values()})
+    for key in keys:
+        stack.add(_brief(_read(store, MODELS[study.model], "theory", key)[1]))
+    return stack.table(prefix) | {axis.dims[0]: axis for axis in finer.values()}
+
+
+def _read(store: Store, model: AnyModel, kind: str, key: str) -> tuple[Result | None, Table]:
     """Return a run's result if it has one, and its row of the summary."""
     if not (path := store.stored(kind, key)).exists():
         failure = files.read_json(store.failure(key)) or {"reason": "its file is missing"}
         return None, Outcome(status=f"failed in {failure['reason']}", key=key).table()
-    result = (model.prediction if kind == "theory" else model.measurement).of(read(path).arrays)
-    row = result.table()
-    for name, variable in row.items():
-        if variable.dims == ("step",):
-            steps = CURVE_STEPS[variable.values.size > CURVE_STEPS]
-            row[name] = variable._replace(values=variable.values[steps])
-    return result, row | Outcome(status=model.status(result), key=key).table()
+    arrays = read(path).arrays
+    result = (model.prediction_in(arrays) if kind == "theory" else model.measurement).of(arrays)
+    return result, thinned(result.table()) | Outcome(status=model.status(result), key=key).table()
 
 
 def _brief(row: Table) -> Table:
-    """Keep what is drawn as a line against x."""
-    kept = {k: v for k, v in row.items() if v.dims in ((), ("leading_mode",))}
+    """Keep what is drawn as a line or a map."""
+    kept = {k: v for k, v in row.items() if v.dims in ((), ("leading_mode",), ("target_head",))}
     if "mode_overlaps" in row:
         top = row["eigenvalues"].values[: row["mode_overlaps"].values.size]
         kept["leading_eigenvalues"] = Variable(("leading_mode",), top, "the top eigenvalues")

@@ -16,7 +16,7 @@ from attnlaws._core.stacking import Stack
 from attnlaws._models.attention.theory.regimes import is_emerging, law_exponent
 from attnlaws._scaling.fit import fit_curve
 from attnlaws._scaling.results import CurveFit
-from attnlaws._store import files
+from attnlaws._store import ledger
 
 _LEAST_SEEDS = 3
 
@@ -43,7 +43,7 @@ class WindowFit(Result):
 
 def fit_study(summary: xr.Dataset, output: Path) -> None:
     """Write fit.nc."""
-    files.write(output, *_fit(summary))
+    ledger.write_result(output, *_fit(summary))
 
 
 def fit_summary(summary: xr.Dataset) -> xr.Dataset:

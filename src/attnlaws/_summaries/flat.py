@@ -1,7 +1,7 @@
 """A study's summary as one row for each run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,33 +9,26 @@ import numpy as np
 from attnlaws._core.results import Table, Variable
 from attnlaws._core.settings import dotted
 from attnlaws._core.stacking import lengths
+from attnlaws._store.instructions import Instructions
 
-#: What a row is, for each analysis.
-_ROWS = {
-    "checkpoint": ("checkpoint", "layer", "head"),
-    "curve": ("group", "variable"),
-    "embeddings": ("pooling",),
-}
 # The first two are no cells, and a time would make equal results differ.
 _LEFT_OUT = ("settings", "reading", "seconds")
 
 
-def rows(table: Table, study: dict[str, Any]) -> Iterator[list[Any]]:
-    """Yield a header, then the runs. A point that has no run has a row for its theory."""
+def rows(table: Table, study: Instructions, dims: Sequence[str]) -> Iterator[list[Any]]:
+    """Yield a header, then the rows over `dims`. A point that has no run has a row for its theory."""
     sizes = lengths(table)
-    dims = _ROWS.get(study["model"]) or (*dict(study["axes"]), "repeat")
     dims = tuple(dim for dim in dims if dim in sizes)
-    columns = {"study": Variable((), np.array(study["name"]))}
+    columns = {"study": Variable((), np.array(study.name))}
     columns |= {dim: table.get(dim, Variable((dim,), np.arange(sizes[dim]))) for dim in dims}
     if "repeat" in dims:
-        seeds = table["repeat"].values + int(float(study["config"].get("seed", 0)))
+        seeds = table["repeat"].values + study.config.get("seed", 0)
         columns["seed"] = Variable(("repeat",), seeds)
     columns |= {k: v for k, v in _settings(table).items() if k not in columns}
     single = [k for k, v in table.items() if set(v.dims) <= set(dims) and k not in _LEFT_OUT]
     columns |= {k: table[k] for k in sorted(single, key=lambda name: name.startswith("theory_"))}
-    if study["model"] == "curve":  # A forecast's row is that of its farthest point.
-        ahead = {k: v for k, v in table.items() if v.dims[-1:] == ("at",)}
-        for name, (own, values, _) in ahead.items():
+    for name, (own, values, _) in table.items():
+        if own[-1:] == ("at",):  # A forecast's row is that of its farthest point.
             columns["at" if name == "at_value" else name] = Variable(own[:-1], values[..., -1])
     shape = [sizes[dim] for dim in dims]
     cells = {

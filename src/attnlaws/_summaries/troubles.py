@@ -9,7 +9,7 @@ def troubles(summary: Table) -> list[str]:
     """Return one line for each such run."""
     found = {}
     axes = summary["theory_status"].dims if "theory_status" in summary else ()
-    for prefix in ("curve_", "theory_", ""):
+    for prefix in ("map_", "curve_", "theory_", ""):
         if f"{prefix}key" not in summary:
             continue
         dims, status, _ = summary[f"{prefix}status"]

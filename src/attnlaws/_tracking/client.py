@@ -1,4 +1,4 @@
-"""Imports MLflow, with its telemetry off. The other modules take its names from here."""
+"""Imports MLflow, with its telemetry off. The other modules take its public names from here."""
 
 import logging
 import os
@@ -11,8 +11,6 @@ os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow.entities import Metric, Param, RunInfo, RunTag, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.store.tracking.dbmodels import models
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.tracking import MlflowClient
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)  # Its warnings can quote the whole URI.
@@ -24,7 +22,5 @@ __all__ = [
     "Param",
     "RunInfo",
     "RunTag",
-    "SqlAlchemyStore",
     "ViewType",
-    "models",
 ]

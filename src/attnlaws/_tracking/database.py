@@ -13,9 +13,10 @@ from pathlib import Path
 from attnlaws._store import files
 from attnlaws._store.damage import set_aside
 from attnlaws._store.layout import Store
-from attnlaws._tracking import notes
-from attnlaws._tracking.client import MlflowClient, SqlAlchemyStore
-from attnlaws._tracking.destination import LOCAL_SCHEME, sqlite_uri
+from attnlaws._tracking import markers, mlflow_internals, notes
+from attnlaws._tracking.client import MlflowClient
+from attnlaws._tracking.destination import sqlite_uri
+from attnlaws._tracking.rescued import RescuedTags
 
 # Errors that say something about the machine, and nothing about the file.
 _NOT_DAMAGE = (
@@ -38,12 +39,14 @@ def _condition(path: Path) -> tuple[int, int, str]:
         connection.execute("BEGIN")
         connection.execute("PRAGMA schema_version").fetchone()  # This keeps writers out.
         content = path.read_bytes()
-    return int.from_bytes(content[24:28]), zlib.crc32(content), metadata.version("mlflow")
+    # With a write-ahead log, which a user may have turned on, SQLite does not keep the count.
+    count = -1 if content[18:20] == b"\2\2" else int.from_bytes(content[24:28])
+    return count, zlib.crc32(content), metadata.version("mlflow")
 
 
 def remember(store: Store) -> None:
     """Note the state that a sync leaves the database in."""
-    files.write_json(store.root / ".mlflow.json", _condition(store.database))
+    markers.write(store.root / ".mlflow.json", _condition(store.database))
 
 
 def _schema(path: Path) -> int:
@@ -88,9 +91,16 @@ def _check(store: Store) -> None:
         if last == list(now):
             return
         # Whoever writes to the database, the UI included, also raises the count.
-        if isinstance(last, list) and last[:1] == [count] and last[1:2] != [checksum]:
+        if (
+            count >= 0
+            and isinstance(last, list)
+            and last[:1] == [count]
+            and last[1:2] != [checksum]
+        ):
             raise _DamageError("its content has changed without a transaction")
         if not _opens(store):
+            if not _is_ours(store):
+                raise _DamageError(f"MLflow {version} cannot open it")
             _upgrade(store)
             if not _opens(store):
                 raise _DamageError(f"MLflow {version} cannot open it")
@@ -102,19 +112,46 @@ def _check(store: Store) -> None:
         raise _DamageError("its schema is not text") from None
 
 
-def prepare(store: Store) -> None:
-    """Make sure that the database exists and opens."""
-    if store.database.exists():
-        try:
-            _check(store)
-            return
-        except _DamageError as cause:
-            notes.salvage(store)
-            set_aside(store.database, f"{store.database} is damaged: {cause}")
-    Path(f"{store.database}-journal").unlink(missing_ok=True)
-    (store.root / ".mlflow.json").unlink(missing_ok=True)
-    shutil.rmtree(store.artifacts, ignore_errors=True)  # Links for runs that no longer exist.
+def _is_ours(store: Store) -> bool:
+    """Tell whether we have logged to the database. Format version 1 left only the project's id."""
+    project = store.root / ".project.json"
+    return (
+        markers.is_ours(store.root / ".mlflow.json")
+        or (markers.is_ours(project) and isinstance(files.read_json(project), str))
+        or notes.released(notes.KEY_TAG).encode() in store.database.read_bytes()
+    )
+
+
+def _rebuild(store: Store, damage: _DamageError | None) -> None:
     # One that is cut short in its creation never opens again, so it gets its name last.
-    with files.replacing(store.database) as temporary:
-        # By default the working folder's path would go into an SQL statement, unescaped.
-        SqlAlchemyStore(sqlite_uri(temporary), LOCAL_SCHEME)
+    with files.replacing(store.database) as fresh:
+        mlflow_internals.create(fresh)
+        if damage:
+            rescued = RescuedTags(store)
+            for experiment, tags in mlflow_internals.salvage(store.database, fresh):
+                if typed := notes.typed(tags):
+                    rescued.put(
+                        experiment, tags.get(notes.KEY_TAG, ""), tags.get("kind", ""), typed
+                    )
+            rescued.save()
+            set_aside(store.database, f"{store.database} is damaged: {damage}")
+        for suffix in ("journal", "wal"):  # SQLite would apply either to the new database.
+            if (log := Path(f"{store.database}-{suffix}")).exists():
+                set_aside(log, f"{log} has lost its database")
+        markers.write(store.root / ".mlflow.json", _condition(fresh))
+
+
+def prepare(store: Store) -> None:
+    """Make sure that the database exists and opens. Someone else's is never repaired or upgraded."""
+    if not store.database.exists():
+        _rebuild(store, None)
+        return
+    try:
+        _check(store)
+    except _DamageError as damage:
+        if not _is_ours(store):
+            raise ValueError(
+                f"{store.database} is not from attnlaws, and is left as it is: {damage}. "
+                "Move it away, or set MLFLOW_TRACKING_URI"
+            ) from None
+        _rebuild(store, damage)

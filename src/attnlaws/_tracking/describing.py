@@ -1,8 +1,8 @@
 """The description of a study's experiment."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+
+from attnlaws._store.instructions import Instructions, StudyInstructions
 
 
 def _plain(text: str) -> str:
@@ -10,14 +10,14 @@ def _plain(text: str) -> str:
     return re.sub(r"[&<>\\`*_\[\]#|~!]", lambda found: f"&#{ord(found[0])};", text)
 
 
-def description(study: Mapping[str, Any]) -> str:
+def description(study: Instructions) -> str:
     """Return the study's own words, and what its runs are."""
-    own = _plain(study["description"][:600])
-    if "axes" not in study:
-        return f"{own}\n\nAn analysis of the kind {study['model']}.".strip()
-    over = f" over {', '.join(map(_plain, dict(study['axes'])))}" if study["axes"] else ""
+    own = _plain(study.description[:600])
+    if not isinstance(study, StudyInstructions):
+        return f"{own}\n\nAn analysis of the kind {study.model}.".strip()
+    over = f" over {', '.join(map(_plain, dict(study.axes)))}" if study.axes else ""
     return (
-        f"{own}\n\nA study of {study['model']}{over}. Settings that are numbers are also metrics, "
+        f"{own}\n\nA study of {study.model}{over}. Settings that are numbers are also metrics, "
         "to sort and plot by. A simulation has its prediction under `theory_...`, and a run "
         "that did not converge is marked as failed."
     ).strip()

@@ -5,6 +5,7 @@ import socket
 from attnlaws._core.settings import digest
 from attnlaws._store import files
 from attnlaws._store.layout import Store
+from attnlaws._tracking import markers
 
 
 def project_id(store: Store) -> str:
@@ -15,7 +16,7 @@ def project_id(store: Store) -> str:
         store.root.stat().st_ino,
     )
     match files.read_json(path):
-        case str(known):  # Format version 1.
+        case str(known) if markers.is_ours(path):  # Format version 1.
             found = known
         case [str(known), old_place, old_inode, check] if check == digest(
             [known, old_place, old_inode]
@@ -23,5 +24,5 @@ def project_id(store: Store) -> str:
             found = known
         case _:
             found = digest([socket.gethostname(), place, inode])
-    files.write_json(path, [found, place, inode, digest([found, place, inode])])
+    markers.write(path, [found, place, inode, digest([found, place, inode])])
     return found

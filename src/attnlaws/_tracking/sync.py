@@ -4,245 +4,114 @@ A study is an experiment. Each of its simulations and theory points is one run, 
 key, and one more run holds the summary, the fit and the figures.
 """
 
-import time
-from collections.abc import Iterator, Mapping
+import sys
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from attnlaws._core.settings import digest
-from attnlaws._models.registry import MODELS
-from attnlaws._readers.results import DamagedFileError
 from attnlaws._store import timings
+from attnlaws._store.instructions import Instructions
 from attnlaws._store.layout import Store
 from attnlaws._store.lock import lock
 from attnlaws._store.receipts import Checksums
-from attnlaws._tracking import database, notes
-from attnlaws._tracking.artifacts import Links, Uploads, picture_checksum
-from attnlaws._tracking.client import Metric, MlflowClient, MlflowException, Param, RunTag, ViewType
-from attnlaws._tracking.describing import description
-from attnlaws._tracking.destination import brief, remote_uri, sqlite_uri
-from attnlaws._tracking.entries import WHOLE_STUDY, Entry, content, run_entries, summary_entry
-from attnlaws._tracking.inserting import Inserter
+from attnlaws._tracking import database
+from attnlaws._tracking.artifacts import Links
+from attnlaws._tracking.client import MlflowClient, MlflowException
+from attnlaws._tracking.destination import remote_uri, sqlite_uri
+from attnlaws._tracking.entries import Entry, run_entries, summary_entry
+from attnlaws._tracking.experiments import Experiments, current_studies, experiment_name
+from attnlaws._tracking.mlflow_internals import Inserter
 from attnlaws._tracking.project import project_id
-
-#: Raise this when runs are to be logged with more, or otherwise.
-_REVISION = 1
-_NOT_SETTINGS = {"weights", *(unit for model in MODELS.values() for unit in model.ratio_units)}
-
-
-class _Known(NamedTuple):
-    """A run that MLflow has."""
-
-    info: Any
-    tags: dict[str, str]
-    params: dict[str, str]
-    metrics: dict[str, float]
-
-
-def _experiment_name(study: Mapping[str, Any]) -> str:
-    """MLflow's own Default keeps its artifacts in ./mlruns, and on a server it is everyone's."""
-    name = f"{study.get('prefix', '')}{study['name']}"
-    return "Default (study)" if name == "Default" else name
+from attnlaws._tracking.rescued import RescuedTags
+from attnlaws._tracking.runs import Runs, Tracker
+from attnlaws._tracking.uploads import Uploads
 
 
 class Mirror:
     """The one writer to a results folder's MLflow."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self._checksum = store, Checksums()
-        self._seen: dict[str, str] = {}
-        self._problems: list[str] = []
-        self._no_uploads = False
+        self.store, checksum = store, Checksums()
+        self._seen: dict[str, tuple[str, int]] = {}
         with lock(store.root / ".mlflow.lock", wait=True):
-            if not remote_uri():
+            if remote_uri():
+                self.client = MlflowClient(remote_uri())
+                ways: Any = Uploads(self.client), None
+            else:
                 database.prepare(store)
                 store.artifacts.mkdir(exist_ok=True)
-            self.client = MlflowClient(remote_uri() or sqlite_uri(store.database))
-            self._artifacts = Uploads(self.client) if remote_uri() else Links(store, self._checksum)
-            self._inserter = None if remote_uri() else Inserter(store.database)
-            self._project = project_id(store)
+                ways = Links(store, checksum), Inserter(store.database)
+                self.client = MlflowClient(sqlite_uri(store.database))
+            self._tracker = Tracker(self.client, project_id(store), ways[0], ways[1], checksum)
 
     def sync(self) -> list[str]:
         """Log whatever is stored and not yet logged. Return what could not be, and why."""
-        self._problems, before = [], dict(self._seen)
+        self._tracker.problems, before = [], dict(self._seen)
         with lock(self.store.root / ".mlflow.lock", wait=True):
-            studies = self.store.descriptions()
-            names = {_experiment_name(study) for study in studies if "name" in study}
-            self._salvaged = notes.Salvaged(self.store, names)
+            studies = current_studies(self.store)
+            names = [experiment_name(study) if study else name for name, study in studies.items()]
+            self._experiments = Experiments(self.client, self._tracker.project, names)
+            self._rescued = RescuedTags(self.store, names)
             self._seconds = cache(lambda: timings.durations(self.store))
-            for study in studies:
-                self._sync_study(study)
-            self._salvaged.save()
+            for name, study in studies.items():
+                if study:
+                    self._sync_study(study)
+                else:
+                    self._note_damage(name)
+            self._rescued.save()
             if not remote_uri() and self._seen != before:
                 database.remember(self.store)
-        return self._problems
+        return self._tracker.problems
 
-    def _version(self, entry: Entry) -> str:
-        own = [(name, self._checksum(path)) for name, path in entry.artifacts().items()]
-        return digest([own, entry.place, entry.theory and self._checksum(entry.theory), _REVISION])
+    def _note_damage(self, name: str) -> None:
+        self._tracker.problems.append(f"the study.json of {name} is damaged; run it again")
 
-    def _sync_study(self, study: Mapping[str, Any]) -> None:
+    def _sync_study(self, study: Instructions) -> None:
+        tracker = self._tracker
         try:
-            name, runs = _experiment_name(study), run_entries(self.store, study)
-            whole = Entry("summary", "", self.store.summary(study["name"]))
-            state = digest([study["digest"], [self._version(e) for e in (whole, *runs.values())]])
-        except (LookupError, TypeError, ValueError):
-            self._problems.append(f"the study.json of {study.get('name')} is damaged; run it again")
+            name, runs = experiment_name(study), run_entries(self.store, study)
+            whole = Entry("summary", "", self.store.summary(study.name))
+            state = digest([study.digest, [tracker.version(e) for e in (whole, *runs.values())]])
+        except ValueError:  # Its keys do not fit its axes.
+            self._note_damage(study.name)
             return
-        if state == self._seen.get(name):
+        if not (entries := summary_entry(self.store, study) | runs):
             return
-        experiment, tag = self._experiment(name), f"attnlaws.state.{digest(self._project)}"
-        # Searching takes seconds for each thousand runs, so an unchanged study is skipped.
-        if experiment.tags.get(tag) != state + self._artifacts.state(name):
-            self.client.set_experiment_tag(experiment.experiment_id, tag, "syncing")
-            self._describe(experiment.experiment_id, description(study))
-            known = len(self._problems)
-            self._update(experiment, runs, summary_entry(self.store, study))
-            if len(self._problems) == known and not self._no_uploads:
-                done = state + self._artifacts.state(name)
-                self.client.set_experiment_tag(experiment.experiment_id, tag, done)
-        self._seen[name] = state
+        experiment = self._experiments.find(study, entries, tracker.artifacts.location(name))
+        # Restoring an experiment changes its time, and also restores the runs that had left it.
+        if (seen := (state, experiment.last_update_time)) != self._seen.get(name):
+            self._update(experiment, study, entries, state)
+        self._seen[name] = seen
 
-    def _experiment(self, name: str) -> Any:
-        if self.client.get_experiment_by_name(name) is None:
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            with suppress(MlflowException):  # Another folder may have been faster.
-                self.client.create_experiment(name, self._artifacts.location(name), tags)
-        if (found := self.client.get_experiment_by_name(name)) is None:
-            raise ValueError(f"the experiment {name!r} could not be created")
-        if found.lifecycle_stage != "active":
-            self.client.restore_experiment(found.experiment_id)
-        for tag in self._salvaged.take(name, "").items():
-            with suppress(MlflowException):  # Its name may itself be damaged.
-                self.client.set_experiment_tag(found.experiment_id, *tag)
-        return found
+    def _update(
+        self, experiment: Any, study: Instructions, entries: dict[str, Entry], state: str
+    ) -> None:
+        tracker, name, tag = self._tracker, experiment_name(study), self._experiments.state_tag
+        number = experiment.experiment_id
 
-    def _describe(self, experiment: str, text: str) -> None:
-        """A description that a user has typed stays."""
-        tags = self.client.get_experiment(experiment).tags
-        if tags.get(notes.NOTE) in (None, text, tags.get(notes.DESCRIPTION_TAG)):
-            for name in (notes.NOTE, notes.DESCRIPTION_TAG):
-                self.client.set_experiment_tag(experiment, name, text)
+        def full_state(of: Any) -> str:
+            return f"{state} {of.last_update_time} {tracker.artifacts.state(of)}"
 
-    def _search(self, experiment: str) -> Iterator[_Known]:
-        token = None
-        while True:
-            page = self.client.search_runs([experiment], "", ViewType.ALL, 2000, page_token=token)
-            yield from (_Known(r.info, r.data.tags, r.data.params, r.data.metrics) for r in page)
-            if not (token := page.token):
+        if experiment.lifecycle_stage != "active":
+            if any(value.startswith(state) for value in experiment.tags.values()):
                 return
-
-    def _update(self, experiment: Any, runs: dict[str, Entry], summary: dict[str, Entry]) -> None:
-        known = {
-            run.tags[notes.KEY_TAG]: run
-            for run in self._search(experiment.experiment_id)
-            if notes.KEY_TAG in run.tags
-            and (not remote_uri() or run.tags.get(notes.PROJECT_TAG) == self._project)
-        }
-        entries, staying = summary | runs, {}
-        try:
-            for key, entry in entries.items():
-                try:
-                    staying[key] = self._mirror(experiment, key, entry, known.get(key))
-                except FileNotFoundError:
-                    continue  # It is still to be computed, or has failed.
-                except DamagedFileError as error:
-                    self._problems.append(str(error))
-        finally:
-            if self._inserter:
-                self._inserter.flush()
-        for key, run in staying.items():
-            self._set_tags(run, self._salvaged.take(experiment.name, key, entries[key].kind))
-        for key, run in known.items():
-            # Runs that left the study are hidden, once those that replace them are there.
-            if summary and key not in entries and run.info.lifecycle_stage == "active":
-                self._hand_on(run, list(staying.values()))
-                self.client.delete_run(run.info.run_id)
-
-    def _mirror(self, experiment: Any, key: str, entry: Entry, run: _Known | None) -> _Known:
-        """Bring one run up to date."""
-        version, name = self._version(entry), entry.name[:250]
-        if run and run.info.lifecycle_stage != "active":
-            self.client.restore_run(run.info.run_id)
-        finished = run is not None and run.info.status in ("FINISHED", "FAILED")
-        current = run and finished and run.tags.get(notes.CONTENT_TAG) == version
-        if (
-            run
-            and current
-            and self._artifacts.has_picture(run.info, run.tags.get(notes.PICTURE_TAG, ""))
-        ):
-            self._artifacts.attach(run.info, entry.artifacts(), None)
-            return run
-        params, points, status, seconds, drawn = content(entry)
-        length = round(1000 * (seconds or self._seconds().get(key, 0)))
-        ending = "FAILED" if status == "not converged" else "FINISHED"
-        own = {notes.NAME_TAG: name, notes.CONTENT_TAG: version, notes.STATUS_TAG: status}
-        own[notes.PICTURE_TAG] = picture_checksum(drawn)
-        own |= {notes.CASE_TAG: entry.place["case"][:500]} if "case" in entry.place else {}
-        if run is None:
-            tags = {notes.KEY_TAG: key, notes.PROJECT_TAG: self._project, "kind": entry.kind}
-            start = round(1000 * entry.path.stat().st_mtime) - length
-            if self._inserter:
-                span, attach = (
-                    (start, start + length),
-                    partial(self._artifacts.attach, sources=entry.artifacts(), drawn=drawn),
-                )
-                info = self._inserter.insert(
-                    experiment, name, tags | own, params, points, span, ending, attach
-                )
-                return _Known(info, tags | own, params, {})
-            info = self.client.create_run(experiment.experiment_id, start, tags, name).info
-            run = _Known(info, tags, {}, {})
-        # With the run's own start time, logging a point again after a crash adds nothing.
-        moment = run.info.start_time
-        if finished:  # It was computed again, so log the results that have changed.
-            last = {metric: value for metric, value, _ in points}
-            changed = {m for m in last if m != "seconds" and run.metrics.get(m) != last[m]}
-            points, moment = [p for p in points if p[0] in changed], int(1000 * time.time())
-        own |= {} if self._attach(run, entry, drawn) else {notes.CONTENT_TAG: ""}
-        self.client.log_batch(
-            run.info.run_id,
-            [Metric(metric, value, moment, step) for metric, value, step in points],
-            [Param(*item) for item in params.items() if item[0] not in run.params],
-            [RunTag(*tag) for tag in own.items()],
-        )
-        # Last, so that it vouches for the rest.
-        self.client.set_terminated(run.info.run_id, ending, run.info.start_time + length)
-        return run._replace(
-            tags=run.tags | {notes.NAME_TAG: name}, params=params | run.params, metrics={}
-        )
-
-    def _attach(self, run: _Known, entry: Entry, drawn: bytes) -> bool:
-        """A server may name a store that this machine cannot write to. The numbers still go there."""
-        if self._no_uploads:
-            return False
-        try:
-            self._artifacts.attach(run.info, entry.artifacts(), drawn)
-        except Exception as error:  # Each kind of store has errors of its own.
-            if not remote_uri():
-                raise
-            self._no_uploads = True
-            self._problems.append(
-                f"runs are logged without their files, as the upload failed: {brief(error)}"
+            self.client.restore_experiment(number)
+            print(
+                f"attnlaws: the deleted experiment {experiment.name!r} is restored in MLflow, "
+                "as there is something new to log.",
+                file=sys.stderr,
             )
-        return not self._no_uploads
-
-    def _set_tags(self, run: _Known, tags: dict[str, str]) -> None:
-        for tag in tags.items():
-            with suppress(MlflowException):  # A salvaged name may itself be damaged.
-                self.client.set_tag(run.info.run_id, *tag)
-
-    def _hand_on(self, leaving: _Known, staying: list[_Known]) -> None:
-        """Copy what a user typed to the run that is now computed for the same settings."""
-        kind = leaving.tags.get("kind")
-        settings = {k: v for k, v in leaving.params.items() if k not in _NOT_SETTINGS}.items()
-        # A run of format version 1 does not say how we named it, so it may have been renamed too.
-        for run in (
-            staying if notes.typed(leaving.tags) or notes.NAME_TAG not in leaving.tags else ()
-        ):
-            if run.tags.get("kind") == kind and (
-                kind in WHOLE_STUDY or settings <= run.params.items()
-            ):
-                own = notes.typed({notes.NAME_TAG: run.tags[notes.NAME_TAG]} | leaving.tags)
-                self.client.log_batch(run.info.run_id, tags=[RunTag(*tag) for tag in own.items()])
+        elif experiment.tags.get(tag) == full_state(experiment):
+            return  # Searching takes seconds for each thousand runs.
+        self.client.set_experiment_tag(number, tag, "syncing")
+        for typed in self._rescued.take(name, "").items():
+            with suppress(MlflowException):  # Its name may itself be damaged.
+                self.client.set_experiment_tag(number, *typed)
+        self._experiments.label(experiment, study)
+        known = len(tracker.problems)
+        Runs(tracker, experiment, entries, self._seconds).update(partial(self._rescued.take, name))
+        if len(tracker.problems) == known and not tracker.no_uploads:
+            self.client.set_experiment_tag(
+                number, tag, full_state(self.client.get_experiment(number))
+            )

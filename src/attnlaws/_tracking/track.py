@@ -35,7 +35,6 @@ def track(store: Store) -> list[Path] | None:
         if problems := Mirror(store).sync():
             warn(problems)
             return None
-        return (
-            [] if remote_uri() else [store.database, *sorted(store.artifacts.glob("*/*/*/[!.]*"))]
-        )
+        attached = filter(Path.is_file, store.artifacts.glob("*/*/artifacts/[!.]*"))
+        return [] if remote_uri() else [store.database, *sorted(attached)]
     return None

@@ -1,24 +1,31 @@
 """Goes through the checkpoints, and through each a layer at a time."""
 
+import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
 
 from attnlaws._analyses.checkpoint.heads import alone, changed
+from attnlaws._analyses.checkpoint.order import Order, order_of
 from attnlaws._analyses.checkpoint.reading import reading
+from attnlaws._analyses.checkpoint.settings import CheckpointSettings
 from attnlaws._analyses.checkpoint.sources import Source, sources
-from attnlaws._analyses.settings import CheckpointSettings
 from attnlaws._core.results import Table, Variable, values_of
 from attnlaws._core.stacking import Stack, aligned
 from attnlaws._readers.results import Stored
 from attnlaws._readers.tensors import forget_files
 
+if TYPE_CHECKING:
+    from attnlaws._analyses.checkpoint.seen.analysis import OnText
+
 _NORM = {
     False: "raw weights; no bias, no 1/√(head size), no norm folded in",
     True: "no bias, no 1/√(head size), the preceding norm folded in",
 }
+_UNITS = {"step": "step of training", "place": "place in the series, as the steps are not known"}
 
 
 def _layer(source: Source, baseline: Source | None, name: str) -> dict[int, Table]:
@@ -47,31 +54,61 @@ def _spectra(source: Source, baseline: Source | None) -> Table:
     return stack.table()
 
 
+class OnWeights:
+    """Analyses each model of a series from its weights alone."""
+
+    def __init__(self, s: CheckpointSettings, baseline: Source | None) -> None:
+        self._baseline, self.notes = baseline, list[str]()
+        self.conventions = _NORM[s.fold_norm] + (", rotary offset 0" if s.circuit == "qk" else "")
+
+    def table(self, source: Source) -> Table:
+        """Return the results of one model."""
+        return _spectra(source, self._baseline)
+
+    def coordinates(self, table: Table) -> Table:
+        """Return what the models of a series share."""
+        return {}
+
+
+def _view(s: CheckpointSettings, baseline: Source | None) -> "OnWeights | OnText":
+    if s.text is None:
+        return OnWeights(s, baseline)
+    from attnlaws._analyses.checkpoint.seen.analysis import OnText  # It imports torch.
+
+    return OnText(s, baseline)
+
+
+def _stored_settings(s: CheckpointSettings) -> dict[str, Any]:
+    """A text that was given directly is named by its length and its hash, and not kept."""
+    stored = s.model_dump(mode="json")
+    if s.text is not None and not s.text_file:
+        checksum = hashlib.sha256(s.text.encode(errors="replace")).hexdigest()
+        stored["text"] = f"{len(s.text):,} characters with the SHA-256 {checksum}"
+    return stored
+
+
 def _all_sources(s: CheckpointSettings) -> Iterator[Source]:
     revisions = s.revision if isinstance(s.revision, tuple) else [s.revision]
     for name, revision in itertools.product(s.paths, revisions):
         yield from sources(name, s, revision, s.subfolder)
 
 
-def _series(found: list[tuple[str, int | None, Table]], told: bool) -> Table:
-    names, steps, tables = zip(*found, strict=True)
-    stack = Stack({"checkpoint": len(found)})
+def _series(names: Sequence[str], tables: Sequence[Table], order: Order) -> Table:
+    stack = Stack({"checkpoint": len(tables)})
     for table in tables:
         stack.add(table)
-    meaning = "step of training" if told else "place in the series, as the steps are not known"
     return stack.table() | {
         "checkpoint": Variable(("checkpoint",), np.array(names), "each checkpoint's source"),
-        "checkpoint_step": Variable(
-            ("checkpoint",), np.array(steps if told else range(len(steps))), meaning
-        ),
+        "checkpoint_step": Variable(("checkpoint",), np.array(order.positions), _UNITS[order.unit]),
     }
 
 
 def analyse(s: CheckpointSettings) -> Stored:
     """Return the results and their settings."""
-    found, like = [], None
+    found, notes, like = [], [], None
     try:
         baseline = like = [*sources(s.baseline, s)][-1] if s.baseline else None
+        view = _view(s, baseline)
         for source in _all_sources(s):
             like = like or source
             if source.layers != like.layers or (
@@ -81,7 +118,8 @@ def analyse(s: CheckpointSettings) -> Stored:
                     f"{source.name} ({source.architecture}, {len(source.layers)} layers) cannot be set "
                     f"beside {like.name} ({like.architecture}, {len(like.layers)} layers)"
                 )
-            found.append((source.name, source.step, _spectra(source, baseline)))
+            found.append((source.name, source.step, view.table(source)))
+            notes += source.notes
     finally:
         forget_files()
     listed = isinstance(s.path, tuple) or isinstance(s.revision, tuple) or len(found) > 1
@@ -90,14 +128,20 @@ def analyse(s: CheckpointSettings) -> Stored:
             ("layer",), np.array(source.layers), "the layer's place in the model"
         )
     }
-    told = listed and len({step for _, step, _ in found} - {None}) == len(found)
-    table = aligned(table | (_series(found, told) if listed else found[0][2]))
-    unit = "step" if told else "place"
-    notes = source.notes + ["the steps are not all known, so the order is as given"] * (
-        listed and not told
-    )
-    lines = reading(values_of(table), source.architecture, unit) + [f"Note: {n}." for n in notes]
+    names, steps, tables = zip(*found, strict=True)
+    order = order_of(names, steps)
+    table = aligned(table | (_series(names, tables, order) if listed else tables[0]))
+    table |= view.coordinates(table)
+    notes += view.notes
+    if baseline:
+        notes += [f"in the baseline, {note}" for note in baseline.notes if note not in notes]
+    notes += order.notes if listed else []
+    lines = reading(values_of(table), source.architecture, order.unit, s)
+    lines += [f"Note: {note}." for note in dict.fromkeys(notes)]
     table["reading"] = Variable((), np.array("\n".join(lines)), "the result in plain words")
-    conventions = _NORM[s.fold_norm] + ", rotary offset 0" * (s.circuit == "qk")
-    own = {"model": "checkpoint", "architecture": source.architecture, "conventions": conventions}
-    return Stored(table, own | s.model_dump(mode="json"))
+    own = {
+        "model": "checkpoint",
+        "architecture": source.architecture,
+        "conventions": view.conventions,
+    }
+    return Stored(table, own | _stored_settings(s))

@@ -66,6 +66,8 @@ def _effective_rank(values: Real) -> float:
 def alone(head: Head) -> HeadSpectrum:
     """Judge a head against random weights of its own size."""
     values, (size, dim) = _singular_values(head.left, head.right), head.left.shape
+    if head.right.shape != head.left.shape:  # The nulls are for two sides of one size.
+        return spectrum_of(values)
     verdict = calibrated(head.null, dim, size).judge(values)
     judged = AgainstNull(
         null_values=verdict.expected,
@@ -85,7 +87,14 @@ def changed(head: Head, base: Head) -> HeadSpectrum:
     (q, k), (q_0, k_0) = ([side.astype(float) for side in each[:2]] for each in (head, base))
     values = _singular_values(np.vstack([q - q_0, q_0]), np.vstack([k, k - k_0]))
     size = float(np.sum((q_0 @ q_0.T) * (k_0 @ k_0.T))) ** 0.5
-    values[values < 1e-12 * size] = 0
+    return spectrum_of(values, size)
+
+
+def spectrum_of(values: Real, size: float | None = None, rounding: float = 1e-12) -> HeadSpectrum:
+    """Sum up singular values without a null. Those of a change come with the baseline's norm."""
+    if size is None:
+        return HeadSpectrum(singular_values=values, effective_rank=_effective_rank(values))
+    values = np.where(values < rounding * size, 0, values)
     held = np.cumsum(values**2)
     change = Change(
         relative_change=held[-1] ** 0.5 / size if size else np.nan,

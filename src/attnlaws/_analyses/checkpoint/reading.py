@@ -2,8 +2,14 @@
 
 import numpy as np
 
+from attnlaws._analyses.checkpoint.seen.reading import advice, evidence
+from attnlaws._analyses.checkpoint.settings import CheckpointSettings
+from attnlaws._analyses.checkpoint.sources import reads_text
 from attnlaws._core.results import Arrays
 from attnlaws._rmt.null import LEVEL
+
+#: The variables of a series that are not by checkpoint.
+_SHARED = ("layer_name", "rank", "share")
 
 
 def _place(arrays: Arrays, flat: int) -> str:
@@ -22,14 +28,16 @@ def _against_null(found: Arrays, total: int) -> list[str]:
         f"In {rejected} of {total} heads the remaining values do not fit random weights either.",
     ]
     wider = "There an outlier shows a wider spectrum than random, not a distinct learned feature."
-    return lines + [wider] * bool(rejected)
+    return [*lines, wider] if rejected else lines
 
 
 def _against_baseline(found: Arrays, total: int) -> list[str]:
     change, directions = np.nan_to_num(found["relative_change"]), found["directions"]
     grown = int(np.sum(np.isnan(found["relative_change"]) & (directions > 0)))
-    lines = [f"{grown} of {total} heads differ from a baseline in which they are zero."] * bool(
-        grown
+    lines = (
+        [f"{grown} of {total} heads differ from a baseline in which they are zero."]
+        if grown
+        else []
     )
     if not (moved := change > 0).any():
         return lines or ["No head differs from the baseline."]
@@ -46,27 +54,58 @@ def _against_baseline(found: Arrays, total: int) -> list[str]:
     ]
 
 
-def reading(arrays: Arrays, architecture: str, unit: str) -> list[str]:
-    """A series is read at its last step, with how its outliers came about; `unit` names a step."""
-    lines, found = [], arrays
+def _next_step(found: Arrays, architecture: str, s: CheckpointSettings) -> str:
+    if reads_text(architecture) and s.circuit == "qk":
+        gain = "changes matter" if s.baseline else "heads can be narrowed"
+        return (
+            f"To learn which {gain}, add --text FILE: weights alone do not show what a head uses."
+        )
+    if s.baseline:
+        return "Look first at the heads that changed most, which are named below."
+    return "Use this to compare heads and checkpoints, not to choose cuts: it ignores their inputs."
+
+
+def _over_time(arrays: Arrays, order: np.ndarray, unit: str) -> list[str]:
+    shown = order[np.unique(np.linspace(0, order.size - 1, 6).round().astype(int))]
+
+    def listed(what: str, values: np.ndarray) -> str:
+        steps = arrays["checkpoint_step"]
+        return f"{what}: {', '.join(f'{values[i]:.0f} at {unit} {steps[i]}' for i in shown)}."
+
+    if "rank_needed" in arrays:
+        return [listed("Median rank needed", np.nanmedian(arrays["rank_needed"], axis=(1, 2)))]
+    if "outliers" in arrays:
+        return [listed("Outliers in all heads", np.nansum(arrays["outliers"], axis=(1, 2)))]
+    return []
+
+
+def reading(arrays: Arrays, architecture: str, unit: str, s: CheckpointSettings) -> list[str]:
+    """Say what to do, and then why. A series is read at its last step; `unit` names a step."""
+    series, later, found = [], [], arrays
     if "checkpoint_step" in arrays:
         order = np.argsort(steps := arrays["checkpoint_step"])
-        found = {k: v if k == "layer_name" else v[order[-1]] for k, v in arrays.items()}
-        lines.append(
+        found = {k: v if k in _SHARED else v[order[-1]] for k, v in arrays.items()}
+        series = [
             f"{steps.size} checkpoints, from {unit} {steps.min()} to {steps.max()}. At the last:"
-        )
-    (layers, heads, size), total = (
-        found["singular_values"].shape,
-        int(np.isfinite(found["effective_rank"]).sum()),
+        ]
+        later = _over_time(arrays, order, unit)
+    layers, heads, size = found["singular_values"].shape
+    total = int(np.isfinite(found["effective_rank"]).sum())
+    gone = (
+        f", less {layers * heads - total} that are pruned or absent"
+        if total < layers * heads
+        else ""
     )
-    gone = f", less {layers * heads - total} that are pruned or absent" * (total < layers * heads)
-    lines.append(
+    model = (
         f"{architecture}: {layers} layers of {heads} heads{gone}, each with {size} singular values."
     )
-    lines += (_against_null if "outliers" in found else _against_baseline)(found, total)
-    if "checkpoint_step" in arrays and "outliers" in arrays:
-        counts = np.nansum(arrays["outliers"], axis=(1, 2))
-        shown = order[np.unique(np.linspace(0, order.size - 1, 6).round().astype(int))]
-        listed = ", ".join(f"{counts[i]:.0f} at {unit} {steps[i]}" for i in shown)
-        lines.append(f"Outliers in all heads: {listed}.")
-    return lines
+    if "rank_needed" in found:
+        first, *others = advice(found, s.tolerance)  # The report shows the first line alone.
+        lines = [" ".join([*series, first]), *others, model, *evidence(found)]
+    else:
+        lines = [_next_step(found, architecture, s), *series, model]
+    if "outliers" in found:
+        lines += _against_null(found, total)
+    elif "relative_change" in found:
+        lines += _against_baseline(found, total)
+    return lines + later

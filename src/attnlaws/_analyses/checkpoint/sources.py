@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from attnlaws._analyses.checkpoint.heads import Head
-from attnlaws._analyses.settings import CheckpointSettings
+from attnlaws._analyses.checkpoint.settings import CheckpointSettings
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._readers.architectures import NOT_FOR_TEXT
 from attnlaws._readers.checkpoints import Checkpoint
 from attnlaws._readers.locations import Location
 from attnlaws._readers.results import read
@@ -24,6 +25,21 @@ class Source(NamedTuple):
     layers: list[str]
     heads: Callable[[str], dict[int, Head]]
     notes: list[str]
+    checkpoint: Checkpoint | None = None
+
+    def runnable(self) -> Checkpoint:
+        """Return the checkpoint, if transformers can run it on a text."""
+        if self.checkpoint is None or not reads_text(self.architecture):
+            raise ValueError(
+                f"{self.name} ({self.architecture}) is no text model of transformers, "
+                "so it cannot be run on a text; leave the text out to analyse its weights"
+            )
+        return self.checkpoint
+
+
+def reads_text(architecture: str) -> bool:
+    """Tell whether models of this kind can be run on a text."""
+    return architecture not in (*NOT_FOR_TEXT, "attnlaws")
 
 
 def _transformer(location: Location, s: CheckpointSettings) -> Source:
@@ -36,8 +52,11 @@ def _transformer(location: Location, s: CheckpointSettings) -> Source:
         found = (Head(q, k, "tied" if np.array_equal(q, k) else "independent") for q, k in pairs)
         return dict(zip(numbers, found, strict=True))
 
-    notes = [note for note in model.notes if s.circuit == "qk" or "query–key" not in note]
-    return Source(location.name, model.model_type, model.step, list(model.layers), heads, notes)
+    layers, notes = list(model.layers), model.notes + model.caveats(s.circuit, s.fold_norm)
+    if s.text is not None:  # The first stack reads it. What the weights' caveats name is all seen.
+        first = model.layers[layers[0]][0]
+        layers, notes = [name for name in layers if model.layers[name][0] is first], model.notes
+    return Source(location.name, model.model_type, model.step, layers, heads, notes, model)
 
 
 def _own(name: str, s: CheckpointSettings) -> Iterator[Source]:

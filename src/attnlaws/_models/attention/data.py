@@ -8,8 +8,10 @@ import numpy as np
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.heads import Head
-from attnlaws._models.attention.problem import AttentionProblem, head_of, mask_of, sample_count
+from attnlaws._models.attention.problem import AttentionProblem, head_of, output_of
 from attnlaws._models.attention.results import Data
+from attnlaws._models.attention.scoring import Scoring
+from attnlaws._models.attention.sizes import sample_count
 from attnlaws._models.attention.targets.base import Target
 
 _CHUNK_VALUES, _LEAST_CHUNK_TOKENS = 2**18, 2048
@@ -45,20 +47,25 @@ def _draw_target(head: Head, target: Target, dim: int, seed: int) -> Real:
 
 
 def logits(problem: AttentionProblem, tokens: Real, matrix: Real) -> Real:
-    """Return h_ab − h_aT, with h_ab = (x_aᵀSx_b − 1[a = b]·Tr SC)/√d, for tokens (samples, T, d).
+    """Return h_ab = (x_aᵀSx_b − 1[a = b]·Tr SC)/√d, for tokens (samples, T, d).
 
-    A softmax sees no difference, and this takes one product fewer.
+    A softmax is given h_ab − h_aT instead. It sees no difference, and that takes one product fewer.
+    On isotropic tokens, a diagonal S may be given as a vector.
     """
     count, length, dim = tokens.shape
-    keys = (tokens[:, :-1] - tokens[:, -1:]).reshape(-1, dim)
-    mapped = (keys @ matrix.T.astype(tokens.dtype, copy=False)).reshape(count, -1, dim)
-    products, own = np.zeros((count, length, length)), np.eye(length)
+    contrasts, diagonal = output_of(problem).on_contrasts, matrix.ndim == 1
+    mean = matrix.sum(dtype=float) if diagonal else problem.inputs.mean_logit(matrix)
+    keys = (tokens[:, :-1] - tokens[:, -1:] if contrasts else tokens).reshape(-1, dim)
+    matrix, own = matrix.astype(tokens.dtype, copy=False), np.eye(length)
+    mapped = (keys * matrix if diagonal else keys @ matrix.T).reshape(count, -1, dim)
+    products = np.zeros((count, length, length))
     if length <= _SHORT:
-        products[..., :-1] = np.vecdot(tokens[:, :, None], mapped[:, None])
+        products[..., : length - contrasts] = np.vecdot(tokens[:, :, None], mapped[:, None])
     else:
-        products[..., :-1] = tokens @ mapped.swapaxes(1, 2)
-    centre = problem.inputs.mean_logit(matrix) * (own - own[:, -1:])
-    return np.asarray((products - centre) / np.sqrt(dim))
+        products[..., : length - contrasts] = tokens @ mapped.swapaxes(1, 2)
+    products -= mean * (own - own[:, -1:] if contrasts else own)
+    products /= np.sqrt(dim)
+    return products
 
 
 def label_noise(problem: AttentionProblem, rng: np.random.Generator, samples: int) -> Real:
@@ -67,18 +74,14 @@ def label_noise(problem: AttentionProblem, rng: np.random.Generator, samples: in
     return head_of(problem).label_noise(square, problem.noise)
 
 
-def softmax(scores: Real, axis: int = -1) -> Real:
-    """Return the softmax along an axis. (Importing SciPy's would double a data job's start-up.)"""
-    weights = np.exp(scores - scores.max(axis=axis, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=axis, keepdims=True))
-
-
-def token_chunks(problem: AttentionProblem, rng: np.random.Generator, count: int) -> Iterator[Real]:
+def token_chunks(
+    problem: AttentionProblem, rng: np.random.Generator, count: int, testing: bool = False
+) -> Iterator[Real]:
     """Yield tokens of shape (some samples, T, d), in pieces that stay in the cache."""
     size = max(_CHUNK_VALUES // problem.dim, _LEAST_CHUNK_TOKENS) // problem.tokens
+    supply = problem.inputs.supply(rng, testing)
     for first in range(0, count, size):
-        shape = (min(size, count - first), problem.tokens, problem.dim)
-        yield problem.inputs.draw(rng, shape)
+        yield supply((min(size, count - first), problem.tokens, problem.dim))
 
 
 def draw_data(problem: AttentionProblem, seed: int) -> Data:
@@ -90,10 +93,13 @@ def draw_data(problem: AttentionProblem, seed: int) -> Data:
         tokens=np.empty((length, count, problem.dim), np.float32),
         labels=np.empty((count, length, length), np.float32),
     )
-    first, bias, visible = 0, mask_of(problem).bias(length), mask_of(problem).visible(length)
+    first, scoring = 0, Scoring(problem)
     for chunk in token_chunks(problem, generator(seed, Stream.TOKENS), count):
         rows = slice(first, first := first + len(chunk))
         data.tokens[:, rows] = chunk.swapaxes(0, 1)
         scores = logits(problem, chunk, target) + label_noise(problem, noise, len(chunk))
-        data.labels[rows] = softmax(problem.target_inverse_temperature * scores + bias) * visible
+        scores = np.multiply(
+            np.moveaxis(scores, 0, 2), problem.target_inverse_temperature, order="C"
+        )
+        data.labels[rows] = np.moveaxis(scoring.attention(scores), 2, 0)
     return data

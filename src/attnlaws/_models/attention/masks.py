@@ -22,8 +22,8 @@ class AttentionMask(NamedTuple):
         return np.asarray(np.arange(tokens) <= np.arange(tokens)[:, None] + self.reach)
 
     def lengths(self, tokens: int) -> list[int]:
-        """Return the number of logits in each row that has a choice to make."""
-        return [int(count) for count in self.visible(tokens).sum(axis=1) if count > 1]
+        """Return the number of logits in each row."""
+        return [int(count) for count in self.visible(tokens).sum(axis=1)]
 
     def bias(self, tokens: int) -> Real:
         """Return what to add to the logits. A row that sees nothing is given its first token.

@@ -3,43 +3,36 @@
 import numpy as np
 
 from attnlaws._core.arrays import Real
+from attnlaws._core.results import UNFINISHED
 from attnlaws._models.attention import data
 from attnlaws._models.attention.fresh import FreshSamples, fresh_samples
 from attnlaws._models.attention.heads import Decomposition
-from attnlaws._models.attention.methods import Training
-from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, head_of, why_no_theory
+from attnlaws._models.attention.modes import leading_modes, strong_modes
+from attnlaws._models.attention.problem import AttentionProblem, head_of
 from attnlaws._models.attention.results import (
     LEADING_MODES,
-    UNFINISHED,
     Measurement,
     Minimiser,
-    Modes,
     Snapshots,
     Trained,
 )
 from attnlaws._models.quantities import Caveat
 
-_DECOUPLED = (
-    "AdamW's decoupled decay has another fixed point than the penalty that the theory solves, "
-    "so the theory at this weight_decay does not describe the run"
-)
-_NO_DECAY = "without decay the run depends on its start, but the theory is the limit λ → 0⁺"
-
 
 def measure(
-    problem: AttentionProblem, seed: int, trained: Trained, training: Training
+    problem: AttentionProblem, seed: int, trained: Trained, test_samples: int, reasons: list[str]
 ) -> Measurement:
-    """Return a run's results, given the end of its training."""
+    """Return a run's results, given the end of its training.
+
+    `reasons` say why its theory may not describe it.
+    """
     dim, inputs, matrix = problem.dim, problem.inputs, trained.matrix.astype(float)
-    test = fresh_samples(problem, seed, training.test_samples)
+    test = fresh_samples(problem, seed, test_samples)
     values, left, right = _modes(problem, matrix)
     on_left, on_right = left.T @ test.modes.left, right.T @ test.modes.right
     strengths, overlaps = test.modes.values, ((on_left + on_right) / 2) ** 2
     learned, target = inputs.whitened(matrix), inputs.whitened(data.draw_target(problem, seed))
-    reasons = [why_no_theory(problem), _DECOUPLED * (training.solver == "adamw")]
-    reasons += [_NO_DECAY] * (problem.weight_decay == 0)
-    reasons += [] if trained.descent.converged else [UNFINISHED]
+    reasons = reasons if trained.descent.converged else [*reasons, UNFINISHED]
     return Measurement(
         descent=trained.descent,
         errors=test.errors(trained.matrix),
@@ -54,7 +47,7 @@ def measure(
         target_eigenvalues=np.maximum(strengths, 0),
         mode_signal=(on_left * on_right) @ strengths,
         scaled=test.scaled,
-        modes=_leading_modes(problem, overlaps, trained.rank),
+        modes=leading_modes(problem, overlaps, trained.rank),
         mode_projections=overlaps[:, :LEADING_MODES] if strong_modes(problem).count else None,
         snapshots=_snapshots(problem, test, trained.matrix_snapshots),
         caveat=Caveat.because([*filter(None, reasons)]),
@@ -78,10 +71,13 @@ def _snapshots(
     )
 
 
-def _leading_modes(problem: AttentionProblem, overlaps: Real, rank: int) -> Modes | None:
-    if (exact := problem.target.strengths(problem.dim)) is None:
-        return None
-    # Equal strengths span one eigenspace, and the overlap is with all of it.
-    own = np.sum(overlaps[:LEADING_MODES] * (exact[:LEADING_MODES, None] == exact), axis=1)
-    own[rank:] = 0  # An eigenvector of the null space is arbitrary.
-    return Modes(mode_strengths=exact[:LEADING_MODES], mode_overlaps=own)
+def with_distances(
+    problem: AttentionProblem, seed: int, found: Measurement, matrices: Real | None
+) -> Measurement:
+    """Add the matrix error at each snapshot, for a run that has not logged it at each step."""
+    if matrices is None or found.snapshots is None:
+        return found
+    target = data.draw_target(problem, seed)
+    sizes = [np.sum(problem.inputs.whitened(each - target) ** 2) for each in matrices]
+    distances = np.array(sizes) / problem.dim
+    return found.replace(snapshots=found.snapshots.replace(matrix_error_snapshots=distances))

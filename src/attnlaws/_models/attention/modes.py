@@ -14,13 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.heads import Head
+from attnlaws._models.attention.inputs.base import Inputs
+from attnlaws._models.attention.problem import AttentionProblem, head_of
+from attnlaws._models.attention.results import LEADING_MODES, Modes
 from attnlaws._models.attention.targets.base import Target
+from attnlaws._models.attention.typical import typical
+from attnlaws._models.quantities import LEAST_DIM
 
 Choice = int | Literal["auto"]
 MOST_MODES = 64
 #: From this concentration on, the Gaussian theory misses the test error by more than about 2%.
 VISIBLE = 0.05
+_STRIKING = 0.15
 _USUAL_MODES = 12
 # Shares of Q₀: of the weakest mode worth keeping, of a group, and of a last group.
 _WEAKEST, _GROUP, _LAST_GROUP = 0.002, 0.03, 0.01
@@ -53,17 +59,22 @@ class StrongModes:
 
 
 def strong_modes(problem: AttentionProblem, choice: Choice = "auto") -> StrongModes:
-    """Return a problem's strong modes. There are none unless its inputs are isotropic."""
-    return _choose(problem.target, problem.dim, choice if problem.inputs.is_isotropic() else 0)
+    """Return the strong modes of a problem's whitened target."""
+    return _choose(head_of(problem), problem.target, problem.inputs, problem.dim, choice)
 
 
 @lru_cache(maxsize=64)
-def _choose(target: Target, dim: int, choice: Choice) -> StrongModes:
-    concentration = target.concentration(dim)
-    unneeded = concentration < VISIBLE or target.is_extensive()
-    if choice == 0 or (choice == "auto" and unneeded):
+def _choose(head: Head, target: Target, inputs: Inputs, dim: int, choice: Choice) -> StrongModes:
+    if inputs.is_isotropic():
+        concentration = target.concentration(dim)
+        # In an extensive target, a little of it is just one of several corrections of order 1/d.
+        minor = target.is_extensive() and (concentration < _STRIKING or dim < LEAST_DIM)
+    else:
+        whitened = typical(head, target, inputs, dim).modes.values
+        concentration, minor = float(np.sum(whitened**4) / np.sum(whitened**2) ** 2), False
+    if choice == 0 or (choice == "auto" and (concentration < VISIBLE or minor)):
         return StrongModes(np.zeros(0), np.zeros(0, np.intp), concentration)
-    values = target.typical_spectrum(dim)
+    values = target.typical_spectrum(dim) if inputs.is_isotropic() else whitened
     shares = values[: MOST_MODES + 1] ** 2 / (values @ values)
     if choice == "auto":
         last = shares[:_USUAL_MODES][shares[:_USUAL_MODES] >= _WEAKEST][-1]
@@ -82,3 +93,13 @@ def _choose(target: Target, dim: int, choice: Choice) -> StrongModes:
         values[count:].any()
     )
     return StrongModes(values[:count].copy(), np.array(groups[:count], np.intp), neglected)
+
+
+def leading_modes(problem: AttentionProblem, overlaps: Real, rank: int) -> Modes | None:
+    """Return the top modes of a target whose spectrum is fixed, given each learned mode's overlaps."""
+    if (exact := problem.target.strengths(problem.dim)) is None:
+        return None
+    # Equal strengths span one eigenspace, and the overlap is with all of it.
+    own = np.sum(overlaps[:LEADING_MODES] * (exact[:LEADING_MODES, None] == exact), axis=1)
+    own[rank:] = 0  # An eigenvector of the null space is arbitrary.
+    return Modes(mode_strengths=exact[:LEADING_MODES], mode_overlaps=own)

@@ -3,7 +3,6 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
@@ -20,30 +19,38 @@ from attnlaws._core.settings import (
     NonNegative,
     Number,
     Positive,
-    Settings,
     fold_case,
 )
+from attnlaws._core.sizes import listed
+from attnlaws._models.attention.extremes import check_magnitudes
 from attnlaws._models.attention.heads import HEADS, Head
 from attnlaws._models.attention.inputs import ISOTROPIC, AnyInputs
 from attnlaws._models.attention.masks import MASKS, AttentionMask
+from attnlaws._models.attention.outputs import OUTPUTS
+from attnlaws._models.attention.outputs.base import Output
+from attnlaws._models.attention.outputs.own import OwnLoss
 from attnlaws._models.attention.students import STUDENTS
 from attnlaws._models.attention.students.base import Student
 from attnlaws._models.attention.targets import AnyTarget
+from attnlaws._models.base import MOST_DIM
+from attnlaws._models.problems import ProblemSettings
 
 _TUNABLE: dict[str | None, tuple[TypeAdapter[float], str]] = {
     "weight_decay": (TypeAdapter(Annotated[NonNegative, Field(allow_inf_nan=False)]), "from"),
     "width_ratio": (TypeAdapter(Annotated[Positive, Field(allow_inf_nan=False)]), "above"),
 }
 _MOST_TOKENS, _MOST_COUPLED_TOKENS = 128, 12
+_LOSSES, _ACTIVATIONS = (tuple(dict.fromkeys(names)) for names in zip(*OUTPUTS, strict=True))
+_ALWAYS_READ = 100_000
 _BY_KIND = BeforeValidator(lambda value: {"kind": value} if isinstance(value, str) else value)
 
 
-class AttentionProblem(Settings):
+class AttentionProblem(ProblemSettings):
     """One attention head, trained on labels from a noisy head of the same form.
 
     A sample is T tokens x_a in d dimensions, with covariance C. A matrix S gives the logits
     h_ab = (x_aᵀSx_b − 1[a = b]·Tr SC)/√d. The labels are softmax(β₀(h(S₀) + noise)), and the
-    student fits softmax(βh(S)) to them by least squares.
+    student fits softmax(βh(S)) to them under a loss that is summed over the rows.
 
     Attributes:
         dim: d.
@@ -51,7 +58,8 @@ class AttentionProblem(Settings):
         weight_decay: λ; 0 is the limit λ → 0⁺, and "optimal" minimises the predicted test error.
         target: S₀, as `{"kind": "wishart" or "product", "rank_ratio": κ₀}`,
             `{"kind": "power_law", "exponent": γ}`, `{"kind": "spectrum", "eigenvalues": [...]}`
-            or `{"kind": "matrix", "values": [[...], ...]}`.
+            or `{"kind": "matrix", "values": [[...], ...]}`, which also takes a `path` instead.
+            A product has a `symmetry` from −1 to 1, the correlation of its two factors.
         noise: Δ; a logit's noise has the variance Δ/2, and a tied head's self logit Δ.
         tokens: T; up to 128, or 12 for a tied head without a mask.
         inverse_temperature: β.
@@ -65,10 +73,17 @@ class AttentionProblem(Settings):
             λ(‖W_Q‖² + ‖W_K‖²)/2; its spectra are singular values.
         mask: token a sees all tokens ("none"), those with b ≤ a ("causal") or b < a ("strict").
         inputs: the tokens' law, as "isotropic", `{"kind": "power_law", "exponent": ...}`,
-            `{"kind": "covariance", "values": C}` or `{"kind": "table", "path": ...}`.
+            `{"kind": "covariance", "values": C}` (or a `path`), `{"kind": "table", "path": ...}`
+            or `{"kind": "sequences", "path": ...}`, an array of shape (sequences, T, d).
+        loss: "squared", "cross_entropy" (as the KL divergence from the label), or a torch function
+            of (logits, target logits), each of shape (rows, L), that gives one loss for each row.
+        activation: "softmax", or "linear" for none. A function applies its own.
     """
 
-    dim: Annotated[Integer, Field(ge=2, le=10**7)]
+    ratio_units = ("samples_per_dim", "scaled_sample_ratio")
+    long_fields = {"target": {"eigenvalues", "values"}, "inputs": {"values"}}
+
+    dim: Annotated[Integer, Field(ge=2, le=MOST_DIM)]
     sample_ratio: Positive
     weight_decay: float | Literal["optimal"]
     target: Annotated[AnyTarget, Field(discriminator="kind"), AnyCase]
@@ -83,6 +98,33 @@ class AttentionProblem(Settings):
     head: Annotated[Literal[*HEADS], AnyCase] = "tied"  # type: ignore[valid-type]
     mask: Annotated[Literal[*MASKS], AnyCase] = "none"  # type: ignore[valid-type]
     inputs: Annotated[AnyInputs, Field(discriminator="kind"), AnyCase, _BY_KIND] = ISOTROPIC
+    loss: str | OwnLoss = "squared"
+    activation: Annotated[Literal[*_ACTIVATIONS], AnyCase] = "softmax"  # type: ignore[valid-type]
+
+    @field_validator("loss", mode="wrap")
+    @classmethod
+    def _named_or_own(cls, loss: Any, _: Any) -> Any:
+        if isinstance(loss, dict | OwnLoss):
+            return OwnLoss.model_validate(fold_case(loss))
+        if callable(loss):
+            return OwnLoss.of(loss)
+        name = fold_case(loss).replace("-", "_") if isinstance(loss, str) else None
+        if name not in _LOSSES:
+            raise ValueError(
+                f"must be {', '.join(_LOSSES)}, a torch function, "
+                "or {kind: own, path: FILE.py, name: FUNCTION}"
+            )
+        return name
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _no_long_spectrum(cls, target: Any, info: ValidationInfo) -> Any:
+        """Reading millions of eigenvalues takes seconds, so first see that `dim` asks for them."""
+        if not isinstance(target, dict) or "eigenvalues" not in target:
+            return target
+        limit = max(info.data.get("dim", 0), _ALWAYS_READ)
+        name = "eigenvalues, which needs dim values,"
+        return target | {"eigenvalues": listed(target["eigenvalues"], limit, name)}
 
     @field_validator(*filter(None, _TUNABLE), mode="plain")
     @classmethod
@@ -98,16 +140,18 @@ class AttentionProblem(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for name, value in magnitudes(self).items():
-            # Noise and decay may be 0, so any tiny value of theirs is fine too.
-            if value > 1e100 or (0 < value < 1e-100 and name not in ("noise", "weight_decay")):
-                raise ValueError(f"{name} is {value:g}; it must lie between 1e-100 and 1e100")
+        check_magnitudes(self)
         self.target.check(self.dim)
         self.inputs.check(self.dim)
+        self.inputs.check_length(self.tokens)
         head_of(self).check(self.target)
         if self.parametrization not in head_of(self).students:
             raise ValueError(f"an {self.head} head has no {self.parametrization} student")
         self.student.check()
+        if isinstance(self.loss, str) and (self.loss, self.activation) not in OUTPUTS:
+            raise ValueError(f"the loss {self.loss} has no {self.activation} activation")
+        if self.task == "seq2seq" and not output_of(self).quadratic:
+            raise ValueError("the task seq2seq compares output vectors, so its loss is squared")
         if self.width_ratio == "optimal" and not self.student.low_rank:
             raise ValueError("width_ratio applies only to the factorized parametrization")
         if rows_are_coupled(self) and self.tokens > _MOST_COUPLED_TOKENS:
@@ -115,15 +159,18 @@ class AttentionProblem(Settings):
                 f"tokens is {self.tokens}; a tied head without a mask has at most "
                 f"{_MOST_COUPLED_TOKENS}. With a mask or head: untied, the limit is {_MOST_TOKENS}"
             )
-        if not coordinates(self):
+        if max(mask_of(self).lengths(self.tokens)) < 2:
             raise ValueError("with mask: strict, tokens must be at least 3 for a row to see two")
         if self.weight_decay == "optimal" and self.weight_decay_exponent:
             raise ValueError("weight_decay_exponent must be 0 when weight_decay is 'optimal'")
-        if is_tuned(self) and (reason := why_no_theory(self)):
-            raise ValueError(f"'optimal' is chosen by the theory, but {reason}")
         if abs(self.weight_decay_exponent * math.log(self.sample_ratio)) > 100:
             raise ValueError("weight_decay_exponent scales the decay by more than e^100")
         return self
+
+    def per_sample_ratio(self, unit: str) -> float:
+        from attnlaws._models.attention.sizes import coordinates
+
+        return self.dim if unit == "samples_per_dim" else coordinates(self)
 
     @property
     def student(self) -> Student:
@@ -143,61 +190,36 @@ def mask_of(problem: AttentionProblem) -> AttentionMask:
     return MASKS[problem.mask]
 
 
+def output_of(problem: AttentionProblem) -> Output:
+    """Return the part that `loss` and `activation` name."""
+    loss = problem.loss
+    return OUTPUTS[loss, problem.activation] if isinstance(loss, str) else loss.output
+
+
 def rows_are_coupled(problem: AttentionProblem) -> bool:
     """Tell whether each logit appears in two rows, as h_ab and as h_ba."""
     return head_of(problem).symmetric and math.isinf(mask_of(problem).reach)
 
 
+def has_symmetric_logits(problem: AttentionProblem) -> bool:
+    """Tell whether h_ab = h_ba in the student and in the labels."""
+    return head_of(problem).symmetric and problem.target.symmetric
+
+
 def is_papers_head(problem: AttentionProblem) -> bool:
-    """Tell whether the head is tied and unmasked, on isotropic tokens."""
-    return rows_are_coupled(problem) and problem.inputs.is_isotropic()
+    """Tell whether the head is a tied and unmasked softmax, on isotropic tokens."""
+    plain = rows_are_coupled(problem) and problem.inputs.is_isotropic()
+    return plain and output_of(problem).on_contrasts
+
+
+def has_thin_factor(problem: AttentionProblem) -> bool:
+    """Tell whether training can work with a few columns of W, and add more as they are needed."""
+    return is_papers_head(problem) and problem.student.low_rank
 
 
 def is_tuned(problem: AttentionProblem) -> bool:
     """Tell whether the theory is still to choose a setting."""
     return "optimal" in (problem.weight_decay, problem.width_ratio)
-
-
-def magnitudes(problem: AttentionProblem) -> dict[str, float]:
-    """Return each real-valued setting by its dotted name; for a list, its largest size."""
-    parts = {
-        f"{part}.{name}": _largest(value) if isinstance(value, tuple) else value
-        for part in ("target", "inputs")
-        for name, value in getattr(problem, part)
-    }
-    both = {**dict(problem), **parts, "weight_decay_exponent": None, "inputs.exponent": None}
-    return {name: value for name, value in both.items() if isinstance(value, float)}
-
-
-def _largest(values: tuple[Any, ...]) -> float:
-    return float(np.abs(values).max(initial=0))
-
-
-def sample_count(problem: AttentionProblem) -> int:
-    """Return n = ⌊αd²⌋, where a product that rounding left just short of an integer counts."""
-    return math.floor(problem.sample_ratio * problem.dim**2 * (1 + 1e-12))
-
-
-def fresh_count(problem: AttentionProblem, test_samples: int) -> int:
-    """Return the number of test sequences. Beyond 16 tokens, it is that of logits that stays fixed."""
-    return math.ceil(test_samples * min(16 / problem.tokens, 1) ** 2)
-
-
-def coordinates(problem: AttentionProblem) -> int:
-    """Return k, the number of logits of one sample that softmax can see."""
-    if rows_are_coupled(problem):
-        return (problem.tokens**2 + problem.tokens - 2) // 2
-    return sum(length - 1 for length in mask_of(problem).lengths(problem.tokens))
-
-
-def load(problem: AttentionProblem) -> float:
-    """Return ckα, the number of such logits in the data for each free value of S."""
-    return problem.student.copies * coordinates(problem) * problem.sample_ratio
-
-
-def softness(problem: AttentionProblem) -> float:
-    """Return the sum of (L − 1)/L² over rows of L logits. At uniform attention it is Tr ∇²ℓ/2."""
-    return sum((length - 1) / length**2 for length in mask_of(problem).lengths(problem.tokens))
 
 
 def without_sweep(problem: AttentionProblem) -> AttentionProblem:
@@ -209,37 +231,3 @@ def decay(problem: AttentionProblem) -> float:
     """Return the λ in the objective. An optimal decay must have been resolved before."""
     assert problem.weight_decay != "optimal"
     return float(problem.weight_decay * problem.sample_ratio**problem.weight_decay_exponent)
-
-
-def why_no_theory(problem: AttentionProblem) -> str:
-    """Return what leaves a problem without a theory, or nothing."""
-    if problem.inputs.is_isotropic():
-        return ""
-    if not head_of(problem).symmetric:
-        lacking = "an untied head"
-    elif not problem.student.low_rank:
-        lacking = "a direct student"
-    elif problem.weight_decay == 0:
-        lacking = "weight_decay 0"
-    else:
-        return ""
-    return f"there is no theory for {lacking} on inputs that are not isotropic"
-
-
-def check_drawable(problem: AttentionProblem) -> None:
-    """Refuse a problem that has a theory but cannot be drawn at this size."""
-    if sample_count(problem) < 1:
-        raise ValueError(f"sample_ratio {problem.sample_ratio:g} at dim {problem.dim} is no sample")
-    if (student := problem.student).width < 1:
-        raise ValueError(f"width_ratio {student.width_ratio:g} at dim {problem.dim} is no column")
-    problem.target.check_drawable(problem.dim)
-
-
-def check_trainable(problem: AttentionProblem, needs_minimiser: bool) -> None:
-    """Refuse a problem that cannot be drawn, or has nothing for training to find."""
-    check_drawable(problem)
-    if problem.weight_decay == 0 and needs_minimiser:
-        raise ValueError(
-            "weight_decay 0 is the theory's limit λ → 0⁺, which training cannot select; "
-            "train at a small positive weight_decay or on a budget of steps, or set repeats: 0"
-        )

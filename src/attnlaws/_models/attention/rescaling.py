@@ -3,10 +3,10 @@
 import numpy as np
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.attention.data import softmax
 from attnlaws._models.attention.heads import Decomposition
 from attnlaws._models.attention.modes import strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, mask_of
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.scoring import Scoring
 
 
 def best_rescaling(
@@ -15,7 +15,7 @@ def best_rescaling(
     along: Real,
     modes: Decomposition,
     labels: Real,
-    gram: Real | None,
+    scoring: Scoring,
 ) -> Real:
     """Return the logits of the best rescaled target, divided by its mean scale.
 
@@ -29,19 +29,15 @@ def best_rescaling(
     top, traces = members * strengths[:count], np.vecdot(modes.left.T, modes.right.T)[:count]
     centring = np.multiply.outer(top @ traces, np.eye(problem.tokens))[..., None]
     groups = (np.einsum("gi,ian,ibn->gabn", top, left, right) - centring) / dim**0.5
-    bias = mask_of(problem).bias(problem.tokens)[..., None]
     parts = np.concatenate([groups, [teacher - groups.sum(axis=0)]])
     powers = np.append(np.sum(top**2, axis=1), np.sum(strengths[count:] ** 2)) / dim
     sizes = np.sqrt(powers + 1e-6 * powers.sum())  # In these units all are about equally curved.
     parts /= sizes[:, None, None, None]
 
     def error(lengths: Real) -> tuple[float, Real]:
-        p = softmax(np.tensordot(lengths, parts, 1) + bias, axis=1)
-        miss = p - labels
-        weighed = miss if gram is None else np.einsum("abn,bcn->acn", miss, gram)
-        slopes = 2 * p * (weighed - np.sum(p * weighed, axis=1, keepdims=True))
-        samples = labels.shape[-1]
-        return float(np.vdot(miss, weighed)) / samples, np.tensordot(parts, slopes, 3) / samples
+        p = scoring.attention(np.tensordot(lengths, parts, 1))
+        slopes = np.tensordot(parts, scoring.slopes(p, labels), 3)
+        return float(scoring.losses(p, labels).mean()), slopes / labels.shape[-1]
 
     start = (
         problem.target_inverse_temperature

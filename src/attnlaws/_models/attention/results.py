@@ -8,14 +8,13 @@ from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
 
 #: How many of the top modes are followed one by one.
 LEADING_MODES = 16
-UNFINISHED = (
-    "training stopped before it converged, so rank_fraction is only a guess at the minimiser's, "
-    "and may differ widely from the rank of this matrix"
-)
 
 DecayUsed = Annotated[float, Quantity("λ after tuning or scaling with α")]
 WidthUsed = Annotated[float | None, Quantity("κ after tuning")]
 MatrixErrorCurve = Annotated[Real, Quantity("matrix error after each step", ("step",))]
+Steps = Annotated[int, Quantity("steps taken; for L-BFGS, evaluations of the objective")]
+SnapshotSteps = Annotated[Real | None, Quantity("step of each snapshot", ("snapshot",))]
+StrongCount = Annotated[int, Quantity("top modes whose logits are not taken as Gaussian")]
 Interpolation = Annotated[float, Quantity("largest α at which all labels can be fitted")]
 Recovery = Annotated[float | None, Quantity("α above which noise-free labels give S₀, as λ → 0⁺")]
 BayesRecovery = Annotated[float | None, Quantity("the same for Bayes-optimal learning")]
@@ -73,17 +72,17 @@ class Descent(Result):
 
     converged: Converged
     residual: Residual
-    steps: Annotated[int, Quantity("steps taken; for L-BFGS, evaluations of the objective")]
+    steps: Steps
     seconds: Annotated[float, Quantity("wall time of training")]
     train_loss_curve: Annotated[Real, Quantity("objective / d² after each step", ("step",))]
-    matrix_error_curve: MatrixErrorCurve
+    matrix_error_curve: MatrixErrorCurve | None = None
     weight_decay_used: DecayUsed
     width_ratio_used: WidthUsed = None
     device: Annotated[str | None, Quantity("where training ran")] = None
     budgeted: Annotated[
         bool | None, Quantity("whether the run was to end at max_steps, converged or not")
     ] = None
-    snapshot_step: Annotated[Real | None, Quantity("step of each snapshot", ("snapshot",))] = None
+    snapshot_step: SnapshotSteps = None
 
 
 class Trained(Result):
@@ -104,6 +103,9 @@ class Snapshots(Result):
     eigenvalues_snapshots: Annotated[
         Real, Quantity("spectrum at each snapshot, largest first", ("snapshot", "mode"))
     ]
+    matrix_error_snapshots: Annotated[
+        Real | None, Quantity("matrix error at each snapshot of a stream", ("snapshot",))
+    ] = None
 
 
 class Instance(Result):
@@ -140,13 +142,7 @@ class Measurement(Result):
         ),
     ] = None
     snapshots: Snapshots | None = None
-    caveat: Caveat | None = None
-
-    def __post_init__(self) -> None:
-        """Files that were stored without a caveat get it too."""
-        if self.caveat is None:
-            reasons = [] if self.descent.converged else [UNFINISHED]
-            object.__setattr__(self, "caveat", Caveat.because(reasons))
+    caveat: Caveat
 
 
 class FixedPoint(Result):
@@ -168,7 +164,7 @@ class FixedPoint(Result):
         float | None,
         Quantity("stability number; the global minimum is described while it is under 1"),
     ] = None
-    strong_modes: Annotated[int, Quantity("top modes whose logits are not taken as Gaussian")]
+    strong_modes: StrongCount
     mean_gain: Annotated[float, Quantity("η, averaged over the strong modes and the rest")]
 
 
@@ -201,11 +197,21 @@ class Bayes(Result):
     bayes_test_error: Annotated[float, Quantity("test error of Bayes-optimal learning")]
 
 
+class Range(Result):
+    """Where the mean of many trainings at the problem's own d lies."""
+
+    test_error_low: Annotated[float, Quantity("least mean test error of training at this d")]
+    test_error_high: Annotated[float, Quantity("largest mean test error of training at this d")]
+    matrix_error_low: Annotated[float, Quantity("least mean matrix error of training at this d")]
+    matrix_error_high: Annotated[float, Quantity("largest mean matrix error of training at this d")]
+
+
 class Prediction(Result):
     """The theory of one problem."""
 
     errors: Errors
     minimiser: Minimiser
+    range: Range | None = None
     matrix_error_uncertainty: Annotated[float, Quantity("standard error from quadrature")]
     spectrum: Spectrum
     recovered_modes: Annotated[
@@ -222,6 +228,34 @@ class Prediction(Result):
     split: Split | None = None
     scaling: Regime | None = None
     matrix_error_curve: MatrixErrorCurve | None = None
+
+
+class PredictedRun(Result):
+    """The theory of one run on a stream."""
+
+    errors: Errors
+    minimiser: Minimiser
+    spectrum: Spectrum
+    target_eigenvalues: Annotated[
+        Real | None, Quantity("eigenvalues of a typical target, on isotropic inputs", ("mode",))
+    ] = None
+    converged: Converged
+    residual: Residual
+    diverges: Annotated[bool, Quantity("whether training at this rate is predicted to diverge")]
+    steps: Steps
+    strides: Annotated[int, Quantity("updates by which the theory followed those steps")]
+    strong_modes: StrongCount
+    caveat: Caveat
+    weight_decay_used: DecayUsed
+    width_ratio_used: WidthUsed = None
+    snapshot_step: SnapshotSteps = None
+    snapshots: Snapshots | None = None
+
+
+class Seeded(Result):
+    """All that is kept of a stream's samples, which are drawn when they are needed."""
+
+    seed: Annotated[str, Quantity("the seed of the samples")]
 
 
 class Thresholds(Result):

@@ -1,6 +1,21 @@
 """Splits the excess test error into overfitting, underfitting, approximation and mismatch.
 
-The paper names the four terms; this exact form of them is derived here (docs/attention.md).
+The paper names the four terms; this exact form of them is derived here.
+
+Let e(c) be the test error of cS₀, and e₀ its minimum. Let f_j be the eigenvalues of S/η, largest
+first, and ξ_j = v_jᵀS₀v_j. The first K modes are those with s_j > δ and f_j > 0, and B is the set
+of the later ones with f_j > 0.
+
+    over   = (1/d) Σ_B (f_j − ξ_j)²
+    under  = (1/d) (Σ_{j>K} s_j² − Σ_B ξ_j²)
+    approx = (1/d) Σ_{j≤K} (f_j² − 2f_jξ_j + s_j²)
+
+These add up to ‖S/η − S₀‖²/d, and share (test error − e(η)) in proportion. Mismatch is e(η) − e₀.
+`under` is negative when the bulk holds some of the recovered modes' signal.
+
+With strong modes, the target T as the learner sees it replaces S₀. Then e₀ is the least error with
+a scale for each group and one for the rest, and e(c) runs along that best matrix, up to `mean_gain`.
+A run finds these scales on its own test samples, so its excess error is a paired difference.
 """
 
 import numpy as np
@@ -29,6 +44,15 @@ def scaled_error(known: ScaledTarget, scales: Real) -> Real:
     return np.linalg.solve(powers, known.scaled_target_error[near, None])[:, 0, 0]
 
 
+def matrix_error_parts(
+    learned: Real, signal: Real, target: Real, recovered: int, rank: int
+) -> tuple[float, float, float]:
+    """Return (over, under, approx), given the values of S/η, the target's part on each, and its own."""
+    terms = learned**2 - 2 * learned * signal + target**2
+    over, approx = np.sum((learned - signal)[recovered:rank] ** 2), terms[:recovered].sum()
+    return over, terms.sum() - over - approx, approx
+
+
 def split_trained(run: Measurement, theory: Prediction) -> Split:
     """Split a trained matrix's error along its own eigenvectors, with the theory's η, K and T."""
     gain, dim = theory.point.gain, run.eigenvalues.size
@@ -37,10 +61,7 @@ def split_trained(run: Measurement, theory: Prediction) -> Split:
         change = (ratios - 1) * target[: ratios.size]  # from S₀ to T
         signal = signal + run.mode_projections @ change
         target = target + np.pad(change, (0, dim - change.size))
-    top = slice(round(theory.recovered_modes or 0))
-    bulk = slice(top.stop, round(run.minimiser.rank_fraction * dim))
-    terms = learned**2 - 2 * learned * signal + target**2
-    over, approx = np.sum((learned - signal)[bulk] ** 2), terms[top].sum()
-    under = terms.sum() - over - approx
+    recovered, rank = round(theory.recovered_modes or 0), round(run.minimiser.rank_fraction * dim)
+    parts = matrix_error_parts(learned, signal, target, recovered, rank)
     (scaled,) = scaled_error(run.scaled, np.array([theory.point.mean_gain]))
-    return share_excess(over, under, approx, run.errors, scaled)
+    return share_excess(*parts, run.errors, scaled)

@@ -1,9 +1,9 @@
-"""The ways to pool a sequence. Each knows its weights, their limit as d → ∞, and its cost."""
+"""The ways to pool a sequence by position. Each knows its weights, their limit and its cost."""
 
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,11 @@ from pydantic import Field
 
 from attnlaws._core.arrays import Real
 from attnlaws._core.settings import AnyCase, Number, Settings
+from attnlaws._models.pooling.moments import Moments, fixed_moments
 from attnlaws._models.pooling.positions import Positions
+from attnlaws._models.pooling.vocabulary import Vocabulary, Words
 from attnlaws._models.pooling.weights import LONGEST_EXACT, harmonic, optimal, optimal_nonnegative
+from attnlaws._models.pooling.word_poolers import ContentAttention, InverseFrequency
 
 #: A vocabulary up to this size may have all its token products tabulated, in at most 600 MB.
 _LARGEST_GRAM = 12_000
@@ -24,19 +27,46 @@ _BLIND = 0.05
 _TOO_SHORT = "harmonic weights and the strict mask need a length of at least 2"
 
 
-class _Fixed:
+class _ByPosition:
+    """Weights that depend on the position alone, at least as d → ∞."""
+
+    by_position: ClassVar[bool] = True
+    uses_scores: ClassVar[bool] = False
+    is_tuned: ClassVar[bool] = False
+
+    def used(self) -> dict[str, Any]:
+        """There is no setting that the theory could choose."""
+        return {}
+
+    def norm(self, weights: Real, scatter: float) -> float:
+        """Return κ, from the mean weights."""
+        return float(weights @ weights)
+
+    def norm_variance(self, vocabulary: Vocabulary, length: int) -> float:
+        """Return how much ‖w‖² varies between sequences, as a variance over κ²."""
+        return 0.0
+
+    def moments(self, positions: Positions, weights: Real, words: Words) -> Moments:
+        """Return the moments of the total weight on each word, given the positions' weights."""
+        alike = np.ones(words.signs.size)
+        return fixed_moments(words, alike, weights, positions.matrix(weights.size))
+
+
+class _Fixed(_ByPosition):
     """Weights that do not look at the tokens."""
 
     def limit(self, positions: Positions, length: int) -> Real:
         """Return w as d → ∞."""
         raise NotImplementedError
 
-    def weigh(self, positions: Positions, table: Real, tokens: NDArray[np.int32]) -> Real:
+    def weigh(
+        self, positions: Positions, table: Real, tokens: NDArray[np.int32], words: Words
+    ) -> Real:
         """Return each sequence's weights, with shape (samples, T)."""
         return np.broadcast_to(self.limit(positions, tokens.shape[1]), tokens.shape)
 
     def caveats(
-        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+        self, positions: Positions, length: int, dim: int, vocabulary: Vocabulary, signal: float
     ) -> list[str]:
         """Say why the limit may not be what the pooling's name promises."""
         return []
@@ -60,7 +90,7 @@ class NamedWeights(_Fixed):
         return _named(self.name, positions, length).copy()
 
     def caveats(
-        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+        self, positions: Positions, length: int, dim: int, vocabulary: Vocabulary, signal: float
     ) -> list[str]:
         searched = self.name == "optimal_nonnegative" and length > LONGEST_EXACT
         if searched and positions.matrix(length).min() < 0:
@@ -103,10 +133,11 @@ def _gram(table: Real, size: int = 512) -> Real:
     return gram
 
 
-class CausalAttention(Settings):
+class CausalAttention(_ByPosition, Settings):
     """Row t is a softmax of scale·X_t·X_s/d over earlier positions s, and the rows are averaged.
 
-    The strict mask allows s < t and drops the empty first row. The inclusive one allows s ≤ t.
+    The strict mask allows s < t and drops the empty first row. The inclusive one allows s ≤ t,
+    and its weights tend to (1/T)[e^τ/(e^τ + t − 1) + Σ_{j>t} 1/(e^τ + j − 1)], with τ the `scale`.
     """
 
     kind: Literal["causal_attention"]
@@ -126,7 +157,9 @@ class CausalAttention(Settings):
         later = np.append(np.cumsum(share[:0:-1])[::-1], 0)
         return (own * share + later) / length
 
-    def weigh(self, positions: Positions, table: Real, tokens: NDArray[np.int32]) -> Real:
+    def weigh(
+        self, positions: Positions, table: Real, tokens: NDArray[np.int32], words: Words
+    ) -> Real:
         (count, length), dim, strict = tokens.shape, table.shape[1], self.mask == "strict"
         tabulated = len(table) <= min(_LARGEST_GRAM, 2 * length * count**0.5)
         gram = _gram(table) if tabulated else None
@@ -151,28 +184,29 @@ class CausalAttention(Settings):
         return weights.T / (length - strict)
 
     def caveats(
-        self, positions: Positions, length: int, dim: int, vocabulary: int, signal: float
+        self, positions: Positions, length: int, dim: int, vocabulary: Vocabulary, signal: float
     ) -> list[str]:
         # A score has the variance τ²/d, and a repeated token takes up to e^τ shares of its row.
         scatter = self.scale**2 / dim
-        repeats = min(math.expm1(abs(self.scale)), length / 2) / vocabulary
+        repeats = min(math.expm1(abs(self.scale)), length / 2) * vocabulary.repeat_chance()
         drawn = abs(self.scale) * signal / dim
-        reasons = [
-            f"tokens with the signal attend to each other (τ‖μ‖²/d = {drawn:.2g}), which the theory's "
-            "limit of the weights leaves out, so the real outlier can be far higher"
-        ] * (drawn > _BLIND)
-        if scatter + repeats <= _STEADY:
-            return reasons
-        return [
-            *reasons,
-            f"at scale {self.scale:g} each sequence has weights of its own (τ²/d = {scatter:.2g}, and "
-            f"repeated tokens take {repeats:.1%} of a row), but the theory uses their limit, "
-            "so the real spectrum is wider",
-        ]
+        reasons = []
+        if drawn > _BLIND:
+            reasons.append(
+                f"tokens with the signal attend to each other (τ‖μ‖²/d = {drawn:.2g}), which the "
+                "theory's limit of the weights leaves out, so the real outlier can be far higher"
+            )
+        if scatter + repeats > _STEADY:
+            reasons.append(
+                f"at scale {self.scale:g} each sequence has weights of its own (τ²/d = {scatter:.2g}, "
+                f"and repeated tokens take {repeats:.1%} of a row), but the theory uses their limit, "
+                "so the real spectrum is wider"
+            )
+        return reasons
 
     def cost(self, dim: int, vocabulary: int, length: int, tokens: int) -> tuple[float, float]:
         seconds = 1e-8 * tokens * length + 3e-11 * dim * min(vocabulary**2, 4 * tokens * length)
         return seconds, 4.0 * min(vocabulary, _LARGEST_GRAM) ** 2
 
 
-Pooler = NamedWeights | ListedWeights | CausalAttention
+Pooler = NamedWeights | ListedWeights | CausalAttention | InverseFrequency | ContentAttention

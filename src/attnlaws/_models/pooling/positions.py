@@ -7,8 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from attnlaws._core.arrays import Mask, Real
-from attnlaws._core.settings import AnyArray, Count, Integer, Number, Settings
+from attnlaws._core.matrices import rows_up_to
+from attnlaws._core.settings import Count, Integer, Number, Settings
+from attnlaws._core.sizes import at_most, up_to
 
+#: The most tokens in a sequence.
+LONGEST = 2048
 #: Beyond this length, the 2^(T−1) sign patterns are too many for the linear programme.
 LONGEST_SEARCH = 16
 _ROUNDING = 1e-9
@@ -34,13 +38,13 @@ class Prefix(Settings):
     """
 
     kind: Literal["prefix"]
-    length: Count
+    length: Annotated[Count, at_most(LONGEST)]
     correlation: Annotated[Number, Field(ge=0, le=1)]
-    start: Integer = 0
+    start: Annotated[Integer, at_most(LONGEST)] = 0
 
     def check(self, length: int) -> None:
         if self._inside(length).sum() < self.length:
-            start = f" from positions.start {self.start}" * bool(self.start)
+            start = f" from positions.start {self.start}" if self.start else ""
             raise ValueError(
                 f"positions.length is {self.length}{start}, but sequences have length {length}"
             )
@@ -130,7 +134,9 @@ class Matrix(_Unlabelled):
     """The user's own R."""
 
     kind: Literal["matrix"]
-    values: Annotated[tuple[Annotated[tuple[Number, ...], AnyArray], ...], AnyArray]
+    values: Annotated[
+        tuple[Annotated[tuple[Number, ...], up_to(LONGEST)], ...], rows_up_to(LONGEST)
+    ]
 
     def check(self, length: int) -> None:
         if len(self.values) != length or any(len(row) != length for row in self.values):

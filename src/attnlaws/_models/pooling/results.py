@@ -9,6 +9,9 @@ from attnlaws._core.arrays import Real
 from attnlaws._core.results import Converged, Quantity, Result
 from attnlaws._models.quantities import Bulk, Caveat, Eigenvalues
 
+#: The most outliers, and the most points of the density, that a prediction has.
+MOST_OUTLIERS, DENSITY_POINTS = 41, 401
+
 Weights = Annotated[Real, Quantity("pooling weights w; for attention, their mean", ("position",))]
 PopulationTop = Annotated[
     float, Quantity("largest eigenvalue of Σ, the covariance given the table")
@@ -22,6 +25,10 @@ ClassificationError = Annotated[
 WeightScatter = Annotated[
     float, Quantity("r.m.s. distance of one sequence's weights from their mean")
 ]
+SmoothingUsed = Annotated[
+    float | None, Quantity("a of the inverse-frequency weights, after tuning")
+]
+SharpnessUsed = Annotated[float | None, Quantity("β of content attention, after tuning")]
 PopulationThreshold = Annotated[float, Quantity("signal above which Σ has its outlier")]
 SampleThreshold = Annotated[float, Quantity("signal above which S has its outlier")]
 
@@ -67,6 +74,8 @@ class Recovery(Result):
     population_top_eigenvalue: PopulationTop
     population_alignment: PopulationAlignment
     classification_error: ClassificationError = None
+    smoothing_used: SmoothingUsed = None
+    sharpness_used: SharpnessUsed = None
 
 
 class Measurement(Recovery):
@@ -79,7 +88,9 @@ class Prediction(Recovery):
     """The theory of one problem."""
 
     pooling_gain: Annotated[float, Quantity("r = wᵀRw/‖w‖²")]
-    spike_strength: Annotated[float, Quantity("ℓ, the strength of the signal's spike")]
+    spike_strength: Annotated[float | None, Quantity("ℓ, the strength of the signal's spike")] = (
+        None
+    )
     population_threshold: PopulationThreshold
     sample_threshold: SampleThreshold
     bulk: Bulk
@@ -99,3 +110,5 @@ class Thresholds(Result):
 
     population: PopulationThreshold
     sample: SampleThreshold
+    smoothing_used: SmoothingUsed = None
+    sharpness_used: SharpnessUsed = None

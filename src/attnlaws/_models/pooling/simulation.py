@@ -5,9 +5,10 @@ import scipy.linalg
 import scipy.sparse
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.pooling.data import Stream, draw_sequences
+from attnlaws._models.pooling.data import Stream, draw_sequences, draw_words
 from attnlaws._models.pooling.problem import PoolingProblem
 from attnlaws._models.pooling.results import Data, Measurement, Pooled
+from attnlaws._models.pooling.vocabulary import Words
 
 _CHUNK_VALUES = 2**22
 
@@ -19,7 +20,8 @@ def pool(problem: PoolingProblem, data: Data, seed: int, test_samples: int) -> P
     if labels is not None:  # Weighed together, both sets share the products of the tokens.
         test = draw_sequences(problem, seed, Stream.TEST, test_samples)
         every = np.concatenate([tokens, test.tokens])
-    weights, test_weights = np.split(problem.pooler.weigh(problem.positions, table, every), [count])
+    words, pooler = draw_words(problem, seed), problem.pooler
+    weights, test_weights = np.split(pooler.weigh(problem.positions, table, every, words), [count])
     starts = np.arange(count + 1) * length
     mixing = scipy.sparse.csr_array(
         (weights.astype(np.float32).ravel(), tokens.ravel(), starts), shape=(count, len(table))
@@ -31,16 +33,17 @@ def pool(problem: PoolingProblem, data: Data, seed: int, test_samples: int) -> P
     centre = average(np.ones(count)) if problem.subtract_mean else np.zeros(problem.dim)
     covariance = _second_moment(mixing, table) - np.outer(centre, centre)
     w, wrong = weights.mean(axis=0) if weights.strides[0] else weights[0], None
+    scatter = float(np.sqrt(weights.var(axis=0).sum())) if weights.strides[0] else 0.0
     if labels is not None:
         moment = average(labels.astype(float)) - labels.mean() * centre
-        ridged = np.linalg.solve(covariance + problem.ridge * (w @ w) * np.eye(problem.dim), moment)
+        ridged = _ridge_solution(covariance, problem.ridge * pooler.norm(w, scatter), moment)
         scores = np.sum(test_weights * (table @ ridged.astype(np.float32))[test.tokens], axis=1)
         wrong = float(np.mean((scores - centre @ ridged) * test.labels <= 0))
-    population_top, population_alignment = _population(problem, table, w)
+    population_top, population_alignment = _population(problem, table, w, words)
     return Pooled(
         covariance=covariance,
         weights=w,
-        weight_scatter=float(np.sqrt(weights.var(axis=0).sum())) if weights.strides[0] else 0.0,
+        weight_scatter=scatter,
         population_top_eigenvalue=population_top,
         population_alignment=population_alignment,
         classification_error=wrong,
@@ -59,6 +62,15 @@ def _second_moment(mixing: scipy.sparse.csr_array, table: Real) -> Real:
     return total / count
 
 
+def _ridge_solution(covariance: Real, penalty: float, moment: Real) -> Real:
+    """A penalty below rounding may leave the matrix singular; its limit is the shortest solution."""
+    penalised = covariance + penalty * np.eye(len(moment))
+    try:
+        return np.linalg.solve(penalised, moment)
+    except np.linalg.LinAlgError:
+        return np.linalg.lstsq(penalised, moment, rcond=1e-6)[0]
+
+
 def measure(problem: PoolingProblem, pooled: Pooled) -> Measurement:
     """Return the spectrum of S, and the alignment of its eigenvectors."""
     # The signal is the first axis, which this reduction leaves in place. So the tridiagonal matrix
@@ -73,7 +85,7 @@ def measure(problem: PoolingProblem, pooled: Pooled) -> Measurement:
         converged=True,
         weights=w,
         weight_scatter=pooled.weight_scatter,
-        weight_norm=float(w @ w),
+        weight_norm=problem.pooler.norm(w, pooled.weight_scatter),
         eigenvalues=np.where(zero, 0, values),
         zero_fraction=zero.mean(),
         top_eigenvalue=values[0],
@@ -82,11 +94,25 @@ def measure(problem: PoolingProblem, pooled: Pooled) -> Measurement:
         population_top_eigenvalue=pooled.population_top_eigenvalue,
         population_alignment=pooled.population_alignment,
         classification_error=pooled.classification_error,
+        **problem.pooler.used(),
     )
 
 
-def _population(problem: PoolingProblem, table: Real, w: Real) -> tuple[float, float]:
+def _population(problem: PoolingProblem, table: Real, w: Real, words: Words) -> tuple[float, float]:
     """Return the top eigenvalue and alignment of Σ = E[ccᵀ | table], exact for fixed weights."""
+    scale = float(w @ w)
+    if problem.treats_words_alike:
+        sigma = _by_classes(problem, table, w)
+    else:
+        moments = problem.pooler.moments(problem.positions, w, words)
+        sigma = moments.covariance(table.T, problem.subtract_mean) / scale
+    last = problem.dim - 1
+    value, vector = scipy.linalg.eigh(sigma.astype(np.float32), subset_by_index=(last, last))
+    return float(value[0]) * scale, float(vector[0, 0]) ** 2
+
+
+def _by_classes(problem: PoolingProblem, table: Real, w: Real) -> Real:
+    """Return Σ/‖w‖² for equally frequent words, from the class means and the spread about them."""
     classes = table.reshape(2, -1, problem.dim)
     means = classes.mean(axis=1, dtype=float)
     within = (classes - means[:, None].astype(np.float32)).reshape(table.shape)
@@ -95,6 +121,4 @@ def _population(problem: PoolingProblem, table: Real, w: Real) -> tuple[float, f
     sigma += w @ problem.positions.matrix(w.size) @ w / (w @ w) * np.outer(contrast, contrast)
     if not problem.subtract_mean:
         sigma += w.sum() ** 2 / (w @ w) * np.outer(common, common)
-    last = problem.dim - 1
-    value, vector = scipy.linalg.eigh(sigma.astype(np.float32), subset_by_index=(last, last))
-    return float(value[0]) * float(w @ w), float(vector[0, 0]) ** 2
+    return sigma

@@ -1,14 +1,16 @@
 """Gaussian tokens that are not isotropic."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from attnlaws._core.arrays import Real
-from attnlaws._core.matrices import MOST_ROWS, Square, check_positive
+from attnlaws._core.matrices import MOST_ROWS
 from attnlaws._core.settings import Number
+from attnlaws._core.sizes import count_values
 from attnlaws._models.attention.inputs.base import Correlated
+from attnlaws._models.attention.square_setting import SquareSetting, check_positive
 
 
 class PowerLawCovariance(Correlated):
@@ -22,29 +24,27 @@ class PowerLawCovariance(Correlated):
         return np.diag(variances / variances.mean())
 
 
-class GivenCovariance(Correlated):
-    """C itself, or a list of the variances on its diagonal."""
+class GivenCovariance(Correlated, SquareSetting):
+    """C itself, by its values or its path, or a list of the variances on its diagonal."""
 
     kind: Literal["covariance"]
-    values: Square
+    field: ClassVar[str] = "inputs"
 
     @field_validator("values", mode="before")
     @classmethod
     def _diagonal(cls, values: Any) -> Any:
         flat = hasattr(values, "__len__") and not isinstance(values, str | dict)
-        flat = flat and len(values) <= MOST_ROWS and all(np.ndim(value) == 0 for value in values)
+        flat = flat and count_values(values, MOST_ROWS) <= MOST_ROWS
+        flat = flat and all(np.ndim(value) == 0 for value in values)
         if not flat:
             return values
         listed = values.tolist() if hasattr(values, "tolist") else values
         return [[0] * i + [value] + [0] * (len(listed) - i - 1) for i, value in enumerate(listed)]
 
     def _covariance(self, dim: int) -> Real:
-        matrix = np.array(self.values)
+        matrix = self.matrix()
         return (matrix + matrix.T) / 2
 
     def check(self, dim: int) -> None:
-        if (size := len(self.values)) != dim:
-            raise ValueError(f"inputs.values is {size} × {size}, but dim is {dim}")
-        if not any(map(any, self.values)):
-            raise ValueError("inputs.values needs a variance that is not zero")
-        check_positive(self.values, "inputs.values", ", so it is no covariance")
+        self.check_size(dim)
+        check_positive(self, ", so it is no covariance")

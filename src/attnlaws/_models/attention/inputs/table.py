@@ -1,16 +1,15 @@
 """Tokens drawn uniformly from the user's own table of vectors."""
 
 import hashlib
-import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from attnlaws._core.arrays import Real
 from attnlaws._models.attention.inputs.base import Correlated
+from attnlaws._models.file_settings import FromFile, version
 from attnlaws._readers.vectors import read_vectors
 
 _ROWS_PER_DIM, _COMPARED = 10, 1500
@@ -18,15 +17,9 @@ _ROWS_PER_DIM, _COMPARED = 10, 1500
 _UNEVEN = 0.05
 
 
-def _load(path: str) -> tuple[Real, str]:
-    """Return a file's rows less their mean, and a hash of its values."""
-    file = Path(path).expanduser()
-    status = file.stat() if file.is_file() else None
-    return _read(file.absolute(), status and (status.st_size, status.st_ctime_ns, status.st_ino))
-
-
 @lru_cache(maxsize=2)
-def _read(path: Path, version: object) -> tuple[Real, str]:
+def _read(path: Path, _version: object) -> tuple[Real, str]:
+    """Return a file's rows less their mean, and a hash of its values."""
     rows = read_vectors(path)
     if (rows == rows[0]).all():
         raise ValueError(f"{path} needs at least two different token vectors")
@@ -47,29 +40,21 @@ def _clusters(rows: Real, covariance: Real) -> float:
     return float(1 / max(excess, 1e-12))
 
 
-class TokenTable(Correlated):
-    """The rows of a file, less their mean. `shape` and `content` are read from it."""
+class TokenTable(Correlated, FromFile):
+    """The rows of a file, less their mean. `shape` is read from it."""
 
     kind: Literal["table"]
     path: str
     shape: tuple[int, int]
-    content: str
 
-    @model_validator(mode="before")
     @classmethod
-    def _identify(cls, given: Any) -> Any:
-        """Stored settings name their content, and so open without the file."""
-        if not isinstance(given, dict) or "content" in given:
-            return given
-        if not isinstance(given.get("path"), str | os.PathLike):
-            raise ValueError("a table needs the path of its file")
-        rows, content = _load(path := os.fspath(given["path"]))
-        return given | {"path": path, "shape": rows.shape, "content": content}
+    def identify(cls, path: str, given: dict[str, Any]) -> dict[str, Any]:
+        rows, content = _read(*version(path))
+        return {"shape": rows.shape, "content": content}
 
     def _rows(self) -> Real:
-        rows, content = _load(self.path)
-        if content != self.content:
-            raise ValueError(f"{self.path} has changed since this problem was set up")
+        rows, content = _read(*version(self.path))
+        self.check_unchanged(content)
         return rows
 
     def _covariance(self, dim: int) -> Real:

@@ -1,6 +1,7 @@
 """What a target answers for."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from attnlaws._rmt.law import Law
 
 class Target(Settings, ABC):
     """A law of d × d matrices, named by its `kind`. Its spectrum is that of its singular values."""
+
+    #: Whether each draw is another matrix, from a law that is the same in every basis.
+    random: ClassVar[bool] = True
+    #: Whether what `draw` gives a tied head is symmetric and positive semidefinite.
+    symmetric: ClassVar[bool] = True
 
     @abstractmethod
     def law(self, dim: int) -> Law:
@@ -47,11 +53,12 @@ class Target(Settings, ABC):
         return None
 
     def is_extensive(self) -> bool:
-        """Tell whether a fair share of all modes is about as strong as the top one.
-
-        Any concentration is then just one of several corrections of order 1/d.
-        """
+        """Tell whether a fair share of all modes is about as strong as the top one."""
         return False
+
+    def least_dim(self, dim: int, rank: int) -> int:
+        """Return the least d at which it has the same spectrum as at `dim`, and at least this rank."""
+        return dim
 
     def strengths(self, dim: int) -> Real | None:
         """Return the eigenvalues, largest first, if every draw has the same ones."""
@@ -69,7 +76,7 @@ class Target(Settings, ABC):
         """Raise ValueError if there is no such target in this dimension."""
 
     def check_tied(self) -> None:
-        """Raise ValueError unless every draw is symmetric and positive semidefinite."""
+        """Raise ValueError if a tied head cannot have this target."""
 
     def check_drawable(self, dim: int) -> None:
         """Raise ValueError if only the theory can have it."""

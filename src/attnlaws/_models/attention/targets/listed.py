@@ -6,15 +6,17 @@ import numpy as np
 from pydantic import field_validator
 
 from attnlaws._core.arrays import Real
-from attnlaws._core.settings import AnyArray, NonNegative
+from attnlaws._core.settings import NonNegative
+from attnlaws._core.sizes import up_to
 from attnlaws._models.attention.targets.base import FixedSpectrum
+from attnlaws._models.base import MOST_DIM
 
 
 class ListedTarget(FixedSpectrum):
     """The given d eigenvalues, in a random basis."""
 
     kind: Literal["spectrum"]
-    eigenvalues: Annotated[tuple[NonNegative, ...], AnyArray]
+    eigenvalues: Annotated[tuple[NonNegative, ...], up_to(MOST_DIM)]
 
     @field_validator("eigenvalues")
     @classmethod

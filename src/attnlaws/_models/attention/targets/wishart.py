@@ -1,5 +1,6 @@
 """The target of extensive rank."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,9 @@ class RandomFactors(Target):
 
     def is_extensive(self) -> bool:
         return self.rank_ratio > 0.1
+
+    def least_dim(self, dim: int, rank: int) -> int:
+        return min(dim, math.ceil(rank / self.rank_ratio))
 
     def memory(self, dim: int) -> float:
         return 8.0 * dim * dim * self.rank_ratio

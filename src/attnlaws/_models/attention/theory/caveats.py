@@ -1,27 +1,76 @@
-"""Says where the theory is known not to describe training, and why."""
+"""Says where a prediction is inexact: its range is wide, or something lies outside the theory."""
 
 import math
 
-from attnlaws._models.attention.modes import VISIBLE
-from attnlaws._models.attention.problem import (
-    AttentionProblem,
-    head_of,
-    mask_of,
-    rows_are_coupled,
-    sample_count,
-)
-from attnlaws._models.attention.theory.solver import Solution
+from attnlaws._core.matrices import MOST_ROWS
+from attnlaws._models.attention.modes import Choice
+from attnlaws._models.attention.problem import AttentionProblem, mask_of
+from attnlaws._models.attention.results import Range
+from attnlaws._models.attention.sizes import sample_count
+from attnlaws._models.attention.theory.reach import is_out_of_reach
+from attnlaws._models.attention.theory.solution import Observed, Solution
 from attnlaws._models.quantities import LEAST_DIM, Caveat
 
-_LEAST_SAMPLES, _LEAST_COLUMNS, _LEAST_TOKENS_PER_DIM = 100, 4, 20
+_LEAST_SAMPLES, _LEAST_COLUMNS = 100, 4
 #: Beyond these, the error moves by more than the usual bias at d = 100.
 _ROUNDING, _CONCENTRATION = 0.02, 0.15
+#: A range that is wider than this share of its prediction marks it.
+WIDE = 0.1
 
 
 def caveat(
-    problem: AttentionProblem, solution: Solution, replicon: float | None, competing: bool
+    solution: Solution, seen: Observed, reach: Range, choice: Choice, unknown: str
 ) -> Caveat:
-    """Return all reasons that apply."""
+    """Return all reasons that apply. `unknown` says why there are no errors, if there are none."""
+    problem, replicon = solution.problem, seen.point.replicon
+    reasons = [unknown] if unknown else _too_wide(problem, seen, reach)
+    reasons += too_small(problem) + _rounded(problem, seen)
+    reasons += neglected_modes(choice, solution.neglected)
+    if replicon is not None and 1 <= replicon < math.inf:
+        reasons.append(
+            f"the replicon number {replicon:.3g} is not under 1, so this may miss the global minimum"
+        )
+    if is_out_of_reach(problem, choice):
+        reasons.append(
+            f"beyond d = {MOST_ROWS:,}, an untied head's logits on this target are taken to be "
+            "independent, which they are only with mask: strict"
+        )
+    return Caveat.because(
+        reasons + problem.inputs.caveats(problem.dim, mask_of(problem).sees_itself)
+    )
+
+
+def _too_wide(problem: AttentionProblem, seen: Observed, reach: Range) -> list[str]:
+    ranges = {
+        "test error": (seen.errors.test_error, reach.test_error_low, reach.test_error_high),
+        "matrix error": (
+            seen.minimiser.matrix_error,
+            reach.matrix_error_low,
+            reach.matrix_error_high,
+        ),
+    }
+    if math.isnan(reach.test_error_high):
+        return ["there is no range, as the theory did not converge with slightly fewer samples"]
+    wide = [
+        f"its {name} anywhere from {low:.3g} to {high:.3g}"
+        for name, (value, low, high) in ranges.items()
+        if high - low > WIDE * abs(value) and high - low > 1e-5
+    ]
+    return [f"at d = {problem.dim}, training has {' and '.join(wide)}"] if wide else []
+
+
+def neglected_modes(choice: Choice, concentration: float) -> list[str]:
+    """Return a reason if the user's choice leaves modes of this concentration Gaussian."""
+    if choice == "auto" or concentration <= _CONCENTRATION:
+        return []
+    return [
+        f"with strong_modes {choice}, modes that carry much of each logit are taken to be "
+        "Gaussian; 'auto' keeps them as they are"
+    ]
+
+
+def too_small(problem: AttentionProblem) -> list[str]:
+    """Return the ways in which a problem is far from the limit of large d."""
     dim, reasons = problem.dim, []
     if dim < LEAST_DIM:
         reasons.append(
@@ -31,57 +80,22 @@ def caveat(
         reasons.append(
             f"{samples:,} samples are too few: the limit needs at least {_LEAST_SAMPLES}, and d"
         )
-    width, ratio = problem.student.width, problem.student.width_ratio
+    if problem.tokens > max(dim / 4, 8):
+        reasons.append(f"{problem.tokens} tokens are too many for a limit of T ≪ d = {dim}")
+    return reasons
+
+
+def _rounded(problem: AttentionProblem, seen: Observed) -> list[str]:
+    dim, width, ratio, reasons = problem.dim, problem.student.width, problem.student.width_ratio, []
     if abs(width / (ratio * dim) - 1) > _ROUNDING:
         reasons.append(
             f"training rounds width_ratio {ratio:g} to {width} of {dim} columns, "
             f"which is width_ratio {width / dim:.4g}"
         )
-    limited = solution.estimate.learned.rank >= ratio * (1 - 1e-9)
-    if competing and limited and ratio < 1:
-        reasons.append(
-            "a narrow student near its interpolation threshold has many minima, and training can "
-            "end with far smaller errors than these"
-        )
-    if width < _LEAST_COLUMNS and limited:
-        reasons.append(
-            f"the student is limited to {width} column{'s' * (width != 1)}, not to a share of d"
-        )
-    modes = solution.matrix.modes
+    if width < _LEAST_COLUMNS and seen.minimiser.rank_fraction > 0.98 * ratio:
+        columns = "1 column" if width == 1 else f"{width} columns"
+        reasons.append(f"the student is limited to {columns}, not to a share of d")
     rank = problem.target.rank_fraction(dim) * dim
-    if not modes.count and abs(round(rank) / rank - 1) > _ROUNDING:
+    if not seen.point.strong_modes and abs(round(rank) / rank - 1) > _ROUNDING:
         reasons.append(f"training rounds the target's rank from {rank:.3g} to {round(rank)}")
-    if not problem.inputs.is_isotropic() and modes.neglected > VISIBLE:
-        reasons.append(
-            "on these inputs a few modes carry much of each logit, which this theory takes to be "
-            "Gaussian"
-        )
-    elif modes.neglected > _CONCENTRATION:
-        reasons.append(
-            "a few modes carry much of each logit, which this theory takes to be Gaussian; "
-            "more strong_modes correct that"
-        )
-    if replicon is not None and 1 <= replicon < math.inf:
-        reasons.append(
-            f"the replicon number {replicon:.3g} is not under 1, so this may miss the global minimum"
-        )
-    return Caveat.because(reasons + _beyond_the_paper(problem))
-
-
-def _beyond_the_paper(problem: AttentionProblem) -> list[str]:
-    self_logit = mask_of(problem).sees_itself
-    reasons = problem.inputs.caveats(problem.dim, self_logit)
-    if self_logit and not head_of(problem).symmetric:
-        reasons.append(
-            "an untied head's logits are independent only with mask: strict; otherwise the test "
-            "error is a few per cent off, and the matrix error too low"
-        )
-    seen = sample_count(problem) * problem.tokens
-    if not rows_are_coupled(problem) and seen < _LEAST_TOKENS_PER_DIM * problem.dim:
-        reasons.append(
-            f"{seen:,} tokens in all are too few: the limit needs {_LEAST_TOKENS_PER_DIM}d"
-        )
-    # At T = d/4 a tied head's matrix error is 10% above the theory.
-    if problem.tokens > max(problem.dim / (8 if head_of(problem).symmetric else 2), 8):
-        reasons.append(f"{problem.tokens} tokens are too many for a limit of T ≪ d = {problem.dim}")
     return reasons

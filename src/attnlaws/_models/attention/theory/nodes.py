@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from attnlaws._core.arrays import Real
-from attnlaws._models.attention.proximal import Loss
+from attnlaws._models.attention.outputs.proximal import Loss
 
 
 class Nodes(NamedTuple):
@@ -28,7 +28,7 @@ class Nodes(NamedTuple):
         """Return each block's average."""
         return np.asarray(np.einsum("bn,bn->b", values.reshape(self.weights.shape), self.weights))
 
-    def combine(self, on_modes: Real, on_a: float, on_b: float) -> Real:
+    def combine(self, on_modes: Real, on_a: Real | float, on_b: Real | float) -> Real:
         """Return Σ c_i φ_i + c·a + c′·b."""
         total = on_a * self.a + on_b * self.b
         if on_modes.size:
@@ -113,7 +113,7 @@ def _strong_block(
     y[0] *= stretch
     weights = np.exp(-np.sum(y[0] ** 2, axis=0) * (1 - stretch**-2) / 2)
     weights /= weights.sum()
-    rows = np.vstack([ndtri(a)[None], loss.mode_logits(y)])
+    rows = np.vstack([ndtri(a)[None], loss.mode_logits(y, y, 1.0)])
     rows -= (rows @ weights)[..., None]
     rows[0] = _whitened(rows[0], weights)
     rows = _whitened(rows.swapaxes(0, 1), weights).swapaxes(0, 1)

@@ -9,9 +9,10 @@ from scipy.optimize import minimize_scalar
 from attnlaws._core.arrays import Real
 from attnlaws._core.roots import falling_root
 from attnlaws._models.attention.modes import Choice, strong_modes
-from attnlaws._models.attention.problem import AttentionProblem, coordinates
-from attnlaws._models.attention.theory.solver import Root, Solution, extrapolated, follow, solve
-from attnlaws._models.attention.theory.spectrum import critical_strength, mode_ratios
+from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.sizes import coordinates
+from attnlaws._models.attention.theory.solution import Solution
+from attnlaws._models.attention.theory.solvers import AnySolver
 
 _SMALLEST_DECAY = 1e-6
 # With strong modes and noisy labels the error can keep falling, by a few per cent, all the way to
@@ -19,14 +20,12 @@ _SMALLEST_DECAY = 1e-6
 _SMALLEST_STRONG_DECAY = 1e-4
 _LARGEST_SAMPLE_RATIO = 1e4
 _EMERGING_MODES = 8
-# A search needs a smooth function more than a precise one.
-_REFINE = 1 / 4
+#: More than any real error.
+_FAILED = 1e9
 
 
 def _test_error(solution: Solution) -> float:
-    if not solution.converged:
-        return 2.0 * solution.output.problem.tokens  # More than any real error.
-    return float(solution.output.test_errors(solution.estimate.logits).mean())
+    return float(solution.errors()[0]) if solution.converged else _FAILED
 
 
 @lru_cache(maxsize=256)
@@ -35,15 +34,17 @@ def resolve(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
     if problem.width_ratio != "optimal":
         return resolve_decay(problem, choice)
 
+    solver = AnySolver(choice)
+
     def with_columns(count: int) -> AttentionProblem:
         return resolve_decay(problem.replace(width_ratio=count / problem.dim), choice)
 
     @cache
     def error(count: int) -> float:
         try:
-            return _test_error(solve(with_columns(count), choice, _REFINE))
+            return _test_error(solver.sketch(with_columns(count), math.log(count)))
         except ArithmeticError:
-            return 2.0 * problem.tokens
+            return _FAILED
 
     def refined(best: int) -> int:
         for factor in 2**0.5 ** np.arange(2, 7):
@@ -56,11 +57,11 @@ def resolve(problem: AttentionProblem, choice: Choice) -> AttentionProblem:
     grid, tried = {rank, *(max(round(problem.dim * 0.5 ** (i / 2)), 1) for i in range(15))}, []
     for count in sorted(grid, reverse=True):  # Of equal errors the widest wins: it trains best.
         tried.append(count)
-        if count < rank and 1.5 * min(map(error, tried)) < error(count) < 2.0 * problem.tokens:
+        if count < rank and 1.5 * min(map(error, tried)) < error(count) < _FAILED:
             break
     dips = {min(tried[max(i - 1, 0) : i + 2], key=error) for i in range(len(tried))}
     best = min(map(refined, sorted(sorted(dips, reverse=True), key=error)[:2]), key=error)
-    if error(best) >= 2.0 * problem.tokens:
+    if error(best) >= _FAILED:
         raise ArithmeticError("width_ratio: optimal did not converge at any width")
     return with_columns(best)
 
@@ -71,17 +72,12 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
     if problem.weight_decay != "optimal":
         return problem
 
-    known: list[tuple[float, Root]] = []
+    solver = AnySolver(choice)
 
     def error(log_decay: float) -> float:
-        point, solution = problem.replace(weight_decay=math.exp(log_decay)), None
-        if near := sorted(known, key=lambda pair: abs(pair[0] - log_decay))[:3]:
-            guess = extrapolated(near, log_decay)
-            solution = follow(point, choice, guess, near[0][1].jacobian, _REFINE)
-        solution = solution or solve(point, choice, _REFINE)
-        if solution.converged and solution.root and log_decay not in dict(known):
-            known.append((log_decay, solution.root))
-        return _test_error(solution)
+        return _test_error(
+            solver.sketch(problem.replace(weight_decay=math.exp(log_decay)), log_decay)
+        )
 
     # Walk down from a decay that removes all noise, until the error has risen twice. A bracketing
     # search alone could stop on the plateau S = 0 or beyond the interpolation peak.
@@ -95,7 +91,7 @@ def resolve_decay(problem: AttentionProblem, choice: Choice) -> AttentionProblem
         errors.append(error(point))
         if len(errors) > 2 and min(errors[-2:]) > min(errors) * (1 + 1e-9):
             break
-    if min(errors, default=math.inf) >= 2.0 * problem.tokens:
+    if min(errors, default=math.inf) >= _FAILED:
         raise ArithmeticError("weight_decay: optimal did not converge at any decay")
     best = grid[np.argmin(errors)]
     bounds = (max(best - step, lowest), best + step)
@@ -113,15 +109,16 @@ def emergence(problem: AttentionProblem, choice: Choice) -> Real | None:
     if strengths is None or not problem.inputs.is_isotropic():
         return None
 
+    solver = AnySolver(choice)
+
     @lru_cache
     def critical(sample_ratio: float) -> Real:
         """Return the strength s that each mode would need."""
-        solution = solve(
-            resolve(problem.replace(sample_ratio=sample_ratio), choice), choice, _REFINE
-        )
+        point = resolve(problem.replace(sample_ratio=sample_ratio), choice)
+        solution = solver.sketch(point, math.log(sample_ratio))
         if solution.residual > 0.05:
             raise ArithmeticError(f"the theory did not converge at sample_ratio {sample_ratio:g}")
-        return critical_strength(solution) / mode_ratios(solution, _EMERGING_MODES)
+        return solution.needed_strengths(_EMERGING_MODES)
 
     strengths = strengths[:_EMERGING_MODES]
     ratios, guess = np.full(strengths.size, np.inf), 3 / problem.dim

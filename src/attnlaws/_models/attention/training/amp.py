@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from attnlaws._models.attention.softmax import softmax_loss
-from attnlaws._models.attention.students.base import State
+from attnlaws._models.attention.outputs.squared_sample import softmax_loss
 from attnlaws._models.attention.training.loss import SampleLoss
-from attnlaws._models.attention.training.objective import ALGEBRA, Objective
+from attnlaws._models.attention.training.objective import Objective
+from attnlaws._models.attention.training.students.base import State
 
 
 def amp(objective: Objective, damping: float) -> Iterator[State]:
@@ -52,5 +52,5 @@ def amp(objective: Objective, damping: float) -> Iterator[State]:
         field = sigma_hat * lagged + (field + field.T) * (data.scale / dim)
         if not field.isfinite().all():
             return
-        matrix, response = objective.student.denoise(field, sigma_hat, objective.decay, ALGEBRA)
+        matrix, response = objective.form.denoise(field, sigma_hat, objective.decay)
         variance = max(response * beta**2, 1e-6)

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from attnlaws._models.attention.data import Stream, generator
-from attnlaws._models.attention.students.base import State
-from attnlaws._models.attention.students.factorized import Factorized
 from attnlaws._models.attention.training.loss import Evaluation, SampleLoss
-from attnlaws._models.attention.training.objective import ALGEBRA, Map, Objective, Surface
+from attnlaws._models.attention.training.objective import Map, Objective, Surface
+from attnlaws._models.attention.training.students.base import State
+from attnlaws._models.attention.training.students.factorized import Factor
 
 #: Yields the states that a solver visits on a surface, from a start.
-Solver = Callable[[Surface[Any], Tensor], Iterator[Any]]
+Descend = Callable[[Surface[Any], Tensor], Iterator[Any]]
 # With the top modes fitted, Γ tells the rank far better than at S = 0. At large d that takes a
 # small part of one full evaluation.
 _SCOUTING_DIM, _DIMS_PER_SCOUT, _SCOUTING_STEPS = 192, 64, 10
@@ -39,23 +39,23 @@ class Thin(NamedTuple):
 class Growth:
     """One run. `patience` is the solver's number of steps in units of L-BFGS's."""
 
-    def __init__(
-        self, objective: Objective, student: Factorized, solver: Solver, patience: int
-    ) -> None:
+    def __init__(self, objective: Objective, solver: Descend, patience: int) -> None:
         assert isinstance(objective.loss, SampleLoss)
-        self.objective, self.student, self.solver = objective, student, solver
+        form = objective.form
+        assert isinstance(form, Factor)
+        self.objective, self.student, self.form, self.solver = objective, form.student, form, solver
         self._loss = objective.loss
         self._slack: tuple[Tensor, Tensor] | None = None
-        self._strength, self._patience = student.strength(objective.decay), patience
+        self._strength, self._patience = form.strength(objective.decay), patience
 
     def __call__(self, variable: Tensor) -> tuple[Thin, Tensor]:
         """Evaluate at W, and return the gradient in it too."""
-        student, factor = self.student, variable * self.student.unit**0.5
+        student, factor = self.student, variable * self.form.unit**0.5
         found, weight = self._loss.at_factor(factor), self._strength * student.dim
-        gradient = found.gradient.add(factor, alpha=2 * weight).mul_(student.unit**0.5)
+        gradient = found.gradient.add(factor, alpha=2 * weight).mul_(self.form.unit**0.5)
         value = found.loss + weight * float(factor.square().sum(dtype=torch.float64))
         scale = self.objective.noise(found) + self._strength
-        matrix = student.matrix(variable, ALGEBRA)
+        matrix = self.form.matrix(variable)
         return Thin(matrix, value, scale, variable, gradient, found), gradient
 
     def preconditioner(self, variable: Tensor, scale: float) -> Map:
@@ -65,7 +65,7 @@ class Growth:
         """
         if self._slack is None:
             return self.objective.preconditioner(variable, scale)
-        (slack, left), unit = self._slack, self.student.unit
+        (slack, left), unit = self._slack, self.form.unit
         lengths, right = torch.linalg.eigh(variable.T @ variable)
         bends = lengths.clamp_(min=0) * (self.objective.curvature * unit) + 0.1 * scale
         stiffness = (slack[:, None] + bends) * (2 * self.student.dim * unit)
@@ -88,7 +88,7 @@ class Growth:
         if dim >= _SCOUTING_DIM:
             shape = dim, min(dim // _DIMS_PER_SCOUT, self.student.width)
             drawn = torch.from_numpy(generator(seed, Stream.START).standard_normal(shape))
-            variable = drawn.to(like) / (self.student.unit * dim * self.student.beta) ** 0.5
+            variable = drawn.to(like) / (self.form.unit * dim * self.student.beta) ** 0.5
         for round_ in count():
             if variable.numel():
                 steps = _FIRST_STEPS << round_ - 1 if round_ else _SCOUTING_STEPS
@@ -111,10 +111,12 @@ class Growth:
         """Return about the part of the stationarity residual that the present columns can remove."""
         student = self.student
         lengths, turn = torch.linalg.eigh(thin.variable.T @ thin.variable)
-        pushes = (thin.gradient @ turn).norm(dim=0) / (2 * student.dim * student.unit * thin.scale)
+        pushes = (thin.gradient @ turn).norm(dim=0) / (
+            2 * student.dim * self.form.unit * thin.scale
+        )
         pushes *= 2**0.5 / lengths.clamp_(min=1e-30).sqrt()
-        moves = torch.minimum(pushes, lengths * (student.unit * student.beta))
-        strictness = student.strictness(thin.value, self.objective.decay)
+        moves = torch.minimum(pushes, lengths * (self.form.unit * student.beta))
+        strictness = self.form.strictness(thin.value, self.objective.decay)
         return strictness * float(moves.norm()) / student.dim**0.5
 
     def _revised(self, variable: Tensor, state: State, most: int) -> Tensor:
@@ -122,7 +124,7 @@ class Growth:
 
         Beyond `most`, thin products no longer pay, and all d are returned if there is room for them.
         """
-        dim, unit, curvature = self.student.dim, self.student.unit, self.objective.steepest
+        dim, unit, curvature = self.student.dim, self.form.unit, self.objective.steepest
         modes, sizes, _ = torch.linalg.svd(variable, full_matrices=False)
         alive = unit * sizes**2 * curvature > ((state.slope @ modes) * modes).sum(0).clamp(min=0)
         modes, sizes, kept = modes[:, alive], sizes[alive], int(alive.sum())

@@ -59,7 +59,9 @@ class Memory:
         (change, curvature), flat = self._latest, gradient.view(-1)
         weights = self._inverse @ (self._steps @ flat)
         rest = torch.addmv(flat, self._changes.T, weights, alpha=-1).view_as(gradient)
-        gain = curvature / _dot(change, self.precondition(change))
+        if not (size := _dot(change, self.precondition(change))):  # It has underflowed.
+            return self.precondition(gradient).neg_()
+        gain = curvature / size
         move = self.precondition(rest).view(-1)
         misses = torch.addmv(self._curvatures * weights, self._changes, move, alpha=-gain)
         move.addmv_(self._steps.T, misses @ self._inverse, beta=-gain, alpha=-1)
@@ -88,7 +90,9 @@ def lbfgs(
             if gain <= 1e-4 * descent:
                 break
             yield state
-            shorter = min(max(descent / (2 * (descent - gain)), 0.1), 0.5)
+            # A step that rounding has turned uphill may change no bit of the slope.
+            best = descent / (2 * (descent - gain)) if gain != descent else 0.5
+            shorter = min(max(best, 0.1), 0.5)
             step, descent = step * shorter, descent * shorter
         else:
             if memory.forget():

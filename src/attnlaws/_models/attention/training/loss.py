@@ -5,22 +5,20 @@ S(x_b − x_T) are formed, and the gradient takes T − 1 more. For S = UUᵀ wi
 products Uᵀx are cheaper still.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from functools import partial
 from typing import NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor
 
-from attnlaws._models.attention.problem import AttentionProblem
+from attnlaws._models.attention.outputs.base import Compare
+from attnlaws._models.attention.problem import AttentionProblem, output_of
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training.products import column_dots, product
 
 # A chunk stays in the cache, but is long enough to be worth a pass over the d × d gradient.
 _CPU_CHUNK_VALUES, _LEAST_CHUNK_TOKENS = 2**20, 2048
-#: Turns contrasts, which it may change, into the terms of the loss and half its gradient in them.
-Compare = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 class Chunk(NamedTuple):
@@ -58,7 +56,7 @@ class SampleLoss:
         tokens = torch.from_numpy(data.tokens).to(device)
         labels = torch.from_numpy(data.labels).to(device)
         self.length, count, self.dim = tokens.shape
-        self.count, self.like = count, tokens
+        self.count, self.like, self.output = count, tokens, output_of(problem)
         self.scale = problem.inverse_temperature / self.dim**0.5
         size = max(_CPU_CHUNK_VALUES // self.dim, _LEAST_CHUNK_TOKENS) // self.length
         pieces = -(-count // (size if device.type == "cpu" else 2**16))
@@ -73,7 +71,7 @@ class SampleLoss:
             for rows, columns in zip(x, basis, strict=True):
                 columns.copy_(self._buffer[: rows.numel()].view_as(rows).copy_(rows).T)
             own = a.permute(1, 2, 0).contiguous()
-            self.chunks.append(Chunk(basis, own, gram, _comparison(own, gram)))
+            self.chunks.append(Chunk(basis, own, gram, self.output.contrast_comparison(own, gram)))
         # The coefficient of Tr S in each contrast.
         identity = torch.eye(self.length, dtype=tokens.dtype, device=device)
         self._trace_sign = (identity[:, :-1] - identity[:, -1:])[:, :, None]
@@ -160,32 +158,3 @@ def summed(parts: list[tuple[float, Tensor]], gradient: Tensor) -> Evaluation:
     losses, slopes = zip(*parts, strict=True)
     roughness = sum(float(torch.linalg.vector_norm(part)) ** 2 for part in slopes)
     return Evaluation(sum(losses), gradient, 4 * roughness, list(slopes))
-
-
-def attention_at(contrasts: Tensor) -> Tensor:
-    """Return the rows of attention, with shape (T, T, samples)."""
-    return torch.nn.functional.pad(contrasts, (0, 0, 0, 1)).softmax(1)
-
-
-def _comparison(labels: Tensor, gram: Tensor | None) -> Compare:
-    if len(labels) > 2:
-        return partial(_compare, labels, gram)
-    weights = labels.new_tensor(2) if gram is None else gram[0, 0] - 2 * gram[0, 1] + gram[1, 1]
-    return partial(_compare_pairs, labels[:, :1], weights)
-
-
-def _compare(labels: Tensor, gram: Tensor | None, contrasts: Tensor) -> tuple[Tensor, Tensor]:
-    attention = attention_at(contrasts)
-    miss = weighed = attention - labels
-    if gram is not None:
-        weighed = (miss[:, :, None] * gram).sum(1)
-    pulls = attention * weighed
-    return miss * weighed, pulls[:, :-1] - attention[:, :-1] * pulls.sum(1, keepdim=True)
-
-
-def _compare_pairs(labels: Tensor, weights: Tensor, contrasts: Tensor) -> tuple[Tensor, Tensor]:
-    """For T = 2, where a row is one sigmoid and its two misses are opposite."""
-    first = contrasts.sigmoid_()
-    miss = first - labels
-    weighed = miss * weights
-    return miss.mul_(weighed), weighed.mul_(first.addcmul_(first, first, value=-1))

@@ -18,14 +18,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from attnlaws._models.attention.students.base import State
+from attnlaws._models.attention.outputs.squared import Squared
 from attnlaws._models.attention.training.lbfgs import Memory, lbfgs
-from attnlaws._models.attention.training.loss import Chunk, SampleLoss, attention_at
+from attnlaws._models.attention.training.loss import Chunk, SampleLoss
 from attnlaws._models.attention.training.objective import Estimated, Map, Objective
+from attnlaws._models.attention.training.students.base import State
 
 # C times the decay's pull on βS, over the size of the labels' contrasts. A third more or less
 # changes little.
-_SOFTNESS = 0.09
+_COMPLIANCE = 0.09
 # The method pays if ψ keeps less than this part of the loss's curvature, and there are fewer
 # labels, over d², than a positive S can fit. Beyond that, or if the labels' contrasts are so large
 # that they saturate, some samples are given up, and the start would decide which.
@@ -48,9 +49,10 @@ def _composed(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _inverses(matrices: Tensor) -> Tensor:
+    """Where rounding has left a matrix singular, its inverse is not finite."""
     if matrices.shape[1] == 1:
         return matrices.reciprocal()
-    inverses: Tensor = torch.linalg.inv(matrices.movedim(3, 0))
+    inverses: Tensor = torch.linalg.inv_ex(matrices.movedim(3, 0)).inverse
     return inverses.movedim(0, 3).contiguous()
 
 
@@ -62,21 +64,19 @@ def _contrasts_of(labels: Tensor) -> Tensor:
 class _Softened:
     """ψ on one chunk, with φ (half the loss) taken as quadratic around the latest p."""
 
-    def __init__(self, chunk: Chunk, softness: float) -> None:
+    def __init__(self, output: Squared, chunk: Chunk, compliance: float) -> None:
+        self._output = output
         self._chunk, self._point = chunk, _contrasts_of(chunk.labels)
         self._identity = torch.eye(self._point.shape[1]).to(chunk.labels)[None, :, :, None]
         # A row's contrasts share their last logit, and C has their covariance.
-        self._give = (self._identity + 1) * (softness / 2)
+        self._give = (self._identity + 1) * (compliance / 2)
         self._multipliers = torch.zeros_like(self._point)
         self.due, self.surplus = False, 0.0
         self._expand()
 
     def _expand(self) -> None:
-        chunk, p = self._chunk, attention_at(self._point)
-        # How each weight b of a row moves with its contrast c.
-        moves = p[:, :, None] * (torch.eye(len(p)).to(p)[:, :-1, None] - p[:, None, :-1])
-        weighed = moves if chunk.gram is None else torch.einsum("bBn,aBcn->abcn", chunk.gram, moves)
-        hessian = (moves[:, :, :, None] * weighed[:, :, None]).sum(1)
+        chunk = self._chunk
+        hessian = self._output.contrast_curvature(self._point, chunk.gram)
         share = _inverses(self._identity + _composed(hessian, self._give))
         slopes = chunk.compare(self._point.clone())[1]
         self._pull = _times(share, slopes + _times(hessian, _times(self._give, self._multipliers)))
@@ -113,8 +113,9 @@ class _Visit(NamedTuple):
 class _Surface:
     """The objective with ψ in place of the loss."""
 
-    def __init__(self, objective: Objective, loss: SampleLoss, softness: float) -> None:
-        self.parts = [_Softened(chunk, softness) for chunk in loss.chunks]
+    def __init__(self, objective: Objective, loss: SampleLoss, compliance: float) -> None:
+        assert isinstance(loss.output, Squared)
+        self.parts = [_Softened(loss.output, chunk, compliance) for chunk in loss.chunks]
         self._inner = copy(objective)
         self._inner.loss = loss.comparing(self.parts)
         self.kept = self.parts[0].kept
@@ -135,15 +136,17 @@ def with_multipliers(objective: Objective, seed: int) -> Iterator[State | Estima
     It does not where the factor is thin anyway: for a narrow student, or fewer samples than d.
     """
     loss, student = objective.loss, objective.student
-    if not isinstance(loss, SampleLoss) or min(student.width, loss.count) < student.dim:
+    if not (isinstance(loss, SampleLoss) and isinstance(loss.output, Squared)):
+        return None
+    if min(student.width, loss.count) < student.dim:
         return None
     if objective.labels_per_entry > _MOST_LABELS:
         return None
     size = float(_contrasts_of(loss.chunks[0].labels).square().mean().sqrt())
     if size > _MOST_SIZE:
         return None
-    softness = _SOFTNESS * size * student.beta / max(objective.pull(), 1e-12)
-    if not 0 < (surface := _Surface(objective, loss, softness)).kept < _MOST_KEPT:
+    compliance = _COMPLIANCE * size * student.beta / max(objective.pull(), 1e-12)
+    if not 0 < (surface := _Surface(objective, loss, compliance)).kept < _MOST_KEPT:
         return None
     return _states(objective, surface, objective.start(seed) * (0.1 / student.beta**0.5))
 
@@ -156,6 +159,9 @@ def _states(
     steps, values = _FIRST_STEPS, [math.inf] * (patience + 1)
     while min(values[-patience:]) <= min(values[:-patience]) * (1 - _GAIN):
         for visit in islice(lbfgs(surface, variable, memory), steps):
+            if not math.isfinite(visit.true.value):  # ψ is too soft for float32.
+                yield from lbfgs(objective, variable)
+                return
             yield visit.true
         variable, steps = visit.variable, _STEPS
         values.append(visit.true.value)

@@ -7,14 +7,11 @@ import torch
 from torch import Tensor
 
 from attnlaws._models.attention.data import Stream, generator
-from attnlaws._models.attention.problem import AttentionProblem, coordinates, decay, softness
-from attnlaws._models.attention.students.base import Algebra, State
+from attnlaws._models.attention.problem import AttentionProblem, decay
+from attnlaws._models.attention.sizes import coordinates, stiffness
 from attnlaws._models.attention.training.loss import DataLoss, Evaluation
-from attnlaws._models.attention.training.products import product
-
-ALGEBRA = Algebra(
-    product, torch.linalg.eigh, lambda gram: torch.cholesky_inverse(torch.linalg.cholesky(gram))
-)
+from attnlaws._models.attention.training.students import training_of
+from attnlaws._models.attention.training.students.base import State
 
 
 class Evaluated(Protocol):
@@ -31,6 +28,15 @@ class Estimated(NamedTuple):
 
     matrix: Tensor
     value: float
+
+
+class Visit(Protocol):
+    """What a run records of each step. Only a `State` can be tested for stationarity."""
+
+    @property
+    def matrix(self) -> Tensor: ...
+    @property
+    def value(self) -> float: ...
 
 
 Visited = TypeVar("Visited", bound=Evaluated, covariant=True)
@@ -52,9 +58,10 @@ class Objective:
 
     def __init__(self, problem: AttentionProblem, loss: DataLoss) -> None:
         self.loss, self.student, self.decay = loss, problem.student, decay(problem)
+        self.problem, self.form = problem, training_of(self.student)
         #: About how fast Γ changes with S: the value at uniform attention, less some saturation.
         #: Along the gradient it is larger with few samples, as those are the samples' own directions.
-        rows = self.student.copies * softness(problem) * 0.7 * self.student.beta**2
+        rows = self.student.copies * stiffness(problem) * 0.7 * self.student.beta**2
         self.curvature = rows * problem.sample_ratio
         self.steepest = self.curvature + rows / (2 * coordinates(problem))
         #: ᾱ, the number of logits that the labels fix, over d².
@@ -62,7 +69,7 @@ class Objective:
 
     def start(self, seed: int) -> Tensor:
         """Return the variable that training starts from."""
-        drawn = self.student.start(generator(seed, Stream.START))
+        drawn = self.form.start(generator(seed, Stream.START))
         return torch.from_numpy(drawn).to(self.loss.like)
 
     def at_matrix(self, matrix: Tensor) -> State:
@@ -76,26 +83,26 @@ class Objective:
 
     def state(self, matrix: Tensor, found: Evaluation) -> State:
         """Add the penalty to the loss at S."""
-        return self.student.penalise(self.bare(matrix, found), self.decay)
+        return self.form.penalise(self.bare(matrix, found), self.decay)
 
     def pull(self) -> float:
         """Return the size that Γ has from the penalty."""
         zero = self.loss.like.new_zeros((1, 1))
-        return self.student.penalise(State(zero, 0.0, zero.clone(), 0.0), self.decay).scale
+        return self.form.penalise(State(zero, 0.0, zero.clone(), 0.0), self.decay).scale
 
     def noise(self, found: Evaluation) -> float:
         """Return the size that Γ has from sampling noise."""
         return self.student.beta * found.roughness**0.5 / self.student.dim
 
     def preconditioner(self, variable: Tensor, scale: float) -> Map:
-        return self.student.preconditioner(variable, self.curvature, scale, ALGEBRA)
+        return self.form.preconditioner(variable, self.curvature, scale)
 
     def __call__(self, variable: Tensor) -> tuple[State, Tensor]:
         """Evaluate at the student's variable, and return the gradient in that variable too."""
-        matrix = self.student.matrix(variable, ALGEBRA)
+        matrix = self.form.matrix(variable)
         bare = self.bare(matrix, self.loss(matrix))
-        return self.student.descend(variable, bare, self.decay, ALGEBRA)
+        return self.form.descend(variable, bare, self.decay)
 
     def stationarity(self, state: State) -> tuple[float, int]:
         """Return how far one projected gradient step moves βS, and the rank after that step."""
-        return self.student.stationarity(state, self.decay, ALGEBRA)
+        return self.form.stationarity(state, self.decay)

@@ -4,12 +4,13 @@ Samples come first here, so that each has one small matrix product however long 
 """
 
 from copy import copy
+from functools import partial
 from typing import Self
 
 import torch
 from torch import Tensor
 
-from attnlaws._models.attention.problem import AttentionProblem, head_of, mask_of
+from attnlaws._models.attention.problem import AttentionProblem, head_of, mask_of, output_of
 from attnlaws._models.attention.results import Data
 from attnlaws._models.attention.training.loss import Evaluation, summed
 from attnlaws._models.attention.training.products import product
@@ -26,7 +27,9 @@ class SequenceLoss:
         self.like = self._tokens = tokens.transpose(0, 1).contiguous()
         # As with the mask's bias, a row that sees nothing is given its first token.
         self._labels = torch.from_numpy(data.labels).to(device).permute(1, 2, 0).contiguous()
-        self._labels[0, 0] += self._labels[0].sum(0) == 0
+        self._output, self._lengths = output_of(problem), mask_of(problem).lengths(length)
+        if not self._lengths[0]:
+            self._labels[0, 0] = 1
         self._bias = torch.from_numpy(mask_of(problem).bias(length)).to(tokens)[..., None]
         covariance = problem.inputs.covariance(self.dim)
         self._covariance = torch.eye(self.dim) if covariance is None else torch.tensor(covariance)
@@ -51,16 +54,18 @@ class SequenceLoss:
             flat = x.view(-1, self.dim)
             # A softmax is several times faster with the samples last.
             logits = (product(flat, scaled).view_as(x) @ x.mT).permute(1, 2, 0).contiguous()
-            attention = logits.add_(centred).softmax(1)
-            miss = weighed = attention - labels
-            if self._power:
-                weighed = (miss.permute(2, 0, 1) @ (x @ x.mT)).permute(1, 2, 0) / self._power
-            pulls = attention * weighed
-            slopes = pulls.addcmul_(attention, pulls.sum(1, keepdim=True), value=-1)
-            parts.append((float((miss * weighed).sum(dtype=torch.float64)), slopes))
+            weigh = partial(weighed_by_gram, x, self._power) if self._power else None
+            compare = self._output.comparison(labels, self._lengths, weigh)
+            losses, slopes = compare(logits.add_(centred))
+            parts.append((float(losses.sum(dtype=torch.float64)), slopes))
             total += product(flat.T, (slopes.permute(2, 0, 1).contiguous() @ x).view_as(flat))
             own += float(slopes.diagonal().sum())
         total.sub_(self._covariance, alpha=own)
         found = summed(parts, self._head.doubled(total).mul_(self._scale))
         # Each contrast has been counted in both of its logits.
         return found._replace(roughness=found.roughness / 2)
+
+
+def weighed_by_gram(tokens: Tensor, power: float, miss: Tensor) -> Tensor:
+    """Multiply each row of a sample by the Gram matrix of its tokens, for the task seq2seq."""
+    return (miss.permute(2, 0, 1) @ (tokens @ tokens.mT)).permute(1, 2, 0) / power

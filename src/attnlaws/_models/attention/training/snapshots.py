@@ -6,7 +6,7 @@ from torch import Tensor
 from attnlaws._core.arrays import Real
 
 
-class Album:
+class SnapshotKeeper:
     """It holds a few times more matrices than are wanted, and thins them as the run gets longer."""
 
     def __init__(self, wanted: int) -> None:

@@ -1,0 +1,1 @@
+"""A model's heads as the tokens of a text see them."""

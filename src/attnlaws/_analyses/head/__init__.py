@@ -1,0 +1,1 @@
+"""One real head as the target of an attention problem, on its real tokens."""

@@ -1,0 +1,1 @@
+"""Training of a layer's queries, keys and values."""

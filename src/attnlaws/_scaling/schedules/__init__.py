@@ -1,0 +1,1 @@
+"""Loss curves under a schedule of learning rates."""
