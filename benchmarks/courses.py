@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from attnlaws import AttentionProblem, predict, simulate
 from attnlaws._models.attention.sizes import stiffness
 from benchmarks.timing import report
 
-SETTINGS, REPEATS, FIRST_STEP, TOP = 60, 4, 50, 3
+SETTINGS, REPEATS, MORE_REPEATS, FIRST_STEP, TOP = 60, 4, 24, 50, 3
 Run = tuple[AttentionProblem, dict[str, Any]]
 
 
@@ -73,12 +72,48 @@ def random_run(index: int) -> Run:
     }
 
 
-def trained(index: int) -> tuple[np.ndarray, np.ndarray]:
+def small_batch_run(index: int) -> Run:
+    """Return one of a series with longer sequences, and d to 8d tokens in a batch.
+
+    The target is given, so that no scatter between its draws hides a miss.
+    """
+    rng = np.random.default_rng([1, index])
+
+    def pick(*values: Any) -> Any:
+        return values[rng.integers(len(values))]
+
+    dim, head = pick(32, 48, 64), pick("tied", "untied")
+    tokens, solver = min(pick(3, 6, 8, 12), max(8, dim // 4)), pick("adam", "adam", "adamw", "muon")
+    batch, sides = math.ceil(pick(1, 2, 4, 8) * dim / tokens), rng.normal(size=(2, dim, dim // 4))
+    problem = AttentionProblem(
+        dim=dim,
+        sample_ratio=300 * batch / dim**2,
+        weight_decay=0,
+        target={"kind": "matrix", "values": sides[0] @ sides[int(head != "tied")].T * 2 / dim},
+        noise=pick(0.05, 0.2),
+        tokens=tokens,
+        head=head,
+        mask=pick("none", "causal", "strict"),
+        **pick({}, {"loss": "cross_entropy"}, {"activation": "linear"}),
+        **pick({"width_ratio": 0.25}, {"width_ratio": 0.5}, {"parametrization": "direct"}),
+    )
+    return problem, {
+        "stream": True,
+        "solver": solver,
+        "batch_size": batch,
+        "learning_rate": (0.06 if solver == "muon" else 0.02) * math.exp(rng.uniform(-1, 1)),
+        "schedule": pick("constant", "cosine"),
+        "start_scale": 0.3,
+        "snapshots": 20,
+        "test_samples": 3000,
+    }
+
+
+def trained(run: Run, repeats: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each repeat's test errors and top eigenvalues at the snapshots."""
-    problem, training = random_run(index)
-    runs = [simulate(problem, seed, training) for seed in range(REPEATS)]
-    errors = np.array([run.test_error_snapshots for run in runs])
-    return errors, np.array([run.eigenvalues_snapshots[:, :TOP] for run in runs])
+    runs = [simulate(run[0], seed, run[1]) for seed in range(repeats)]
+    errors = np.array([each.test_error_snapshots for each in runs])
+    return errors, np.array([each.eigenvalues_snapshots[:, :TOP] for each in runs])
 
 
 def share_within(predicted: np.ndarray, runs: np.ndarray) -> float:
@@ -94,9 +129,9 @@ class Outcome(NamedTuple):
     caveat: str
 
 
-def outcome(index: int, train: Callable[[int], Any] = trained) -> Outcome:
-    problem, training = random_run(index)
-    theory, (errors, eigenvalues) = predict(problem, training=training), train(index)
+def outcome(run: Run, repeats: int = REPEATS) -> Outcome:
+    problem, training = run
+    theory, (errors, eigenvalues) = predict(problem, training=training), trained(run, repeats)
     late = theory.snapshot_step.values > FIRST_STEP
     return Outcome(
         share_within(theory.test_error_snapshots.values[late], errors[:, late]),
@@ -106,15 +141,19 @@ def outcome(index: int, train: Callable[[int], Any] = trained) -> Outcome:
     )
 
 
-def summarise(outcomes: list[Outcome]) -> None:
-    exact = [each for each in outcomes if not each.caveat]
+def summarise(runs: list[Run]) -> None:
+    """Four trainings give a poor standard error, so a miss is also judged on more, more strictly."""
+    outcomes = [*map(outcome, runs)]
+    exact = [(run, each) for run, each in zip(runs, outcomes, strict=True) if not each.caveat]
     for name, field in (("test error", 0), ("top three eigenvalues", 1)):
         agree = sum(each[field] >= 0.9 for each in outcomes)
         report(
             f"{name}: settings that agree at 90% of snapshots", agree, detail=f"of {len(outcomes)}"
         )
-        missed = sum(each[field] < 0.9 for each in exact)
-        report(f"{name}: others without a caveat", missed, "<= 0", f"of {len(exact)}")
+        missed = [run for run, each in exact if each[field] < 0.9]
+        report(f"{name}: others without a caveat", len(missed), "<= 0", f"of {len(exact)}")
+        still = sum(outcome(run, MORE_REPEATS)[field] < 0.9 for run in missed)
+        report(f"{name}: of those, misses of {MORE_REPEATS} trainings", still, "<= 0")
     report(
         "median gap in the last test error, %", 100 * np.median([abs(o.last_gap) for o in outcomes])
     )
@@ -152,5 +191,7 @@ def divergence() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    summarise([*map(outcome, range(SETTINGS))])
+    for name, series in (("Random settings", random_run), ("Small batches", small_batch_run)):
+        print(name)
+        summarise([*map(series, range(SETTINGS))])
     divergence()

@@ -15,14 +15,17 @@ from attnlaws._models.attention.theory.channels.output import OutputSide
 from attnlaws._models.attention.theory.channels.target import split_target
 from attnlaws._models.attention.theory.in_time import path
 from attnlaws._models.attention.theory.in_time.frame import Frame
+from attnlaws._models.attention.theory.in_time.token_scatter import rough_variance, token_scatter
 from attnlaws._models.attention.training.batch_loss import batch_loss
 from attnlaws._models.attention.training.fresh_batches import fresh_batches
 from attnlaws._models.attention.training.settings import Training
-from benchmarks.courses import outcome
+from benchmarks.courses import outcome, random_run
 from benchmarks.known_courses import ROWS, misses
 
 STREAM = {"stream": True, "batch_size": 32, "start_scale": 0.3, "learning_rate": 0.02}
 SMALL = attention(8, 0, dim=40, tokens=3, noise=0.2, target=wishart(0.5), width_ratio=0.5)
+_FACTOR = np.random.default_rng(0).standard_normal((40, 10))
+GIVEN = {"kind": "matrix", "values": _FACTOR @ _FACTOR.T / 20}
 
 
 @pytest.mark.parametrize("row", [2, 3, 4, 5])
@@ -43,8 +46,33 @@ def test_strong_modes_give_the_end_of_a_power_law():
 @pytest.mark.parametrize("index", [16, 19, 52])
 def test_random_settings_agree_with_training(index):
     """The benchmark `courses` has sixty."""
-    found = outcome(index)
+    found = outcome(random_run(index))
     assert min(found.errors_within, found.eigenvalues_within) >= 0.9
+
+
+def test_small_batches_of_long_sequences_agree_with_training():
+    """Without the tokens' scatter, the theory ends over a third too low."""
+    problem = SMALL.replace(
+        sample_ratio=1.5, tokens=10, noise=0.05, activation="linear", target=GIVEN
+    )
+    run = STREAM | {"batch_size": 8, "learning_rate": 0.01, "snapshots": 12, "test_samples": 2000}
+    assert outcome((problem, run)).errors_within >= 0.9
+
+
+def gradients(problem, batch_size, rng):
+    """Return the weights after 20 steps, their law, real gradients, and draws of the law's noise."""
+    course = course_of(problem, Training(**STREAM | {"batch_size": batch_size}))
+    target = split_target(problem, 4, problem.dim)
+    frame, output = Frame(problem, target, 4, rng), OutputSide(problem, target, 1, 2)
+    run = path.Path(problem, course, frame, output, 1)
+    run.advance(20)
+    moment, law = run.moment, run.law_at(run.moment.logits())
+    weights = torch.from_numpy(moment.weights[0]).float().squeeze(0)
+    loss = batch_loss(problem, batch_size, weights)
+    batches = fresh_batches(problem, course, 0, weights.device)
+    real = np.array([loss(weights, batch)[1].numpy() for batch in batches])
+    drawn = np.array([moment.noise(law, 1) + moment.scattered(law) for _ in real])
+    return moment, law, real, drawn.reshape(real.shape)
 
 
 @pytest.mark.parametrize("parametrization", ["factorized", "direct"])
@@ -62,26 +90,53 @@ def test_the_law_is_that_of_real_gradients_in_the_weights_own_basis(head, parame
         target={"kind": "matrix", "values": left @ (left if head == "tied" else right).T},
         inputs={"kind": "covariance", "values": mixing.T @ mixing},
     )
-    course = course_of(problem, Training(**STREAM | {"batch_size": 256}))
-    target = split_target(problem, 4, dim)
-    run = path.Path(
-        problem, course, Frame(problem, target, 4, rng), OutputSide(problem, target, 1, 2), 1
-    )
-    run.advance(20)
-    moment, law = run.moment, run.law_at(run.moment.logits())
-    weights = torch.from_numpy(moment.weights[0]).float().squeeze(0)
-    loss, batches = (
-        batch_loss(problem, 256, weights),
-        fresh_batches(problem, course, 0, weights.device),
-    )
-    real = np.array([loss(weights, batch)[1].numpy() for batch in batches])
-    drawn = np.array([moment.noise(law, 1)[0] for _ in real]).reshape(real.shape)
+    moment, law, real, drawn = gradients(problem, 256, rng)
     # Sampling and terms of order 1/d leave these gaps. Another basis would leave about 1.4.
     assert np.linalg.norm(moment.drift(law) - real.mean(0)) < 0.3 * np.linalg.norm(real.mean(0))
     by_row = real.var(0).mean(-1).ravel()
     assert drawn.var(0).mean(-1).ravel() == pytest.approx(by_row, rel=0.25)
-    variance = np.broadcast_to(moment.variance(law), moment.weights.shape)
-    assert variance.mean(-1).ravel() == pytest.approx(by_row, rel=0.25)
+    scattered = np.mean([rough_variance(moment.scattered(law)) for _ in range(30)], axis=0)
+    assert (moment.variance(law) + scattered).mean(-1).ravel() == pytest.approx(by_row, rel=0.25)
+
+
+@pytest.mark.parametrize("parametrization", ["factorized", "direct"])
+@pytest.mark.parametrize(
+    ("head", "mask", "output"),
+    [
+        ("tied", "none", {"loss": "cross_entropy"}),
+        ("tied", "strict", {"activation": "linear"}),
+        ("untied", "none", {"activation": "linear"}),
+        ("untied", "causal", {"activation": "linear"}),
+    ],
+)
+def test_long_sequences_add_the_noise_that_the_law_says(head, mask, output, parametrization):
+    problem = SMALL.replace(
+        head=head,
+        mask=mask,
+        tokens=10,
+        sample_ratio=400 * 16 / 40**2,
+        parametrization=parametrization,
+        width_ratio=1,
+        target=GIVEN,
+        **output,
+    )
+    moment, law, real, drawn = gradients(problem, 16, np.random.default_rng(0))
+    assert real.var(0).mean() > 1.25 * np.mean(moment.variance(law))
+    assert real.var(0).mean() == pytest.approx(drawn.var(0).mean(), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "variance"),
+    [
+        ({"tokens": 8}, 1 / 8 * 6 / 7),
+        ({"tokens": 8, "activation": "linear"}, 1 / 8 * 9 / 8),
+        ({"tokens": 3, "mask": "strict"}, 0),
+    ],
+)
+def test_the_queries_scatter_counts_pairs_of_logits_in_a_row(changes, variance):
+    """A softmax over 8 tokens has 7 free logits, and so 7·6 pairs of different ones among 7²."""
+    rows = token_scatter(SMALL.replace(head="untied", **changes), SMALL.dim)
+    assert np.sum(rows[:, 0] ** 2) == pytest.approx(variance, abs=1e-12)
 
 
 @pytest.mark.parametrize(("solver", "rate"), [("sgd", 2), ("adamw", 0.005)])

@@ -82,7 +82,7 @@ def stream_cost(problem: AttentionProblem, course: Course, training: Training) -
 def theory_in_time_cost(problem: AttentionProblem, course: Course) -> Cost:
     """Estimate the theory of a run. How many steps a stride covers is known only on the way."""
     d, width = problem.dim, problem.student.width
-    stride = 1e-3 + 10.0 * d * width * (d + width) / _FLOPS
+    stride = 2e-3 + 20.0 * d * width * (d + width) / _FLOPS
     seconds = min(course.steps, 10 * course.steps**0.6) * stride + 0.2 + 2e-9 * d**3
     spectra = 8.0 * d * course.snapshots
     return Cost(seconds, 1.5e8 + 400.0 * max(d, width) ** 2, 0, 4e4 + spectra)

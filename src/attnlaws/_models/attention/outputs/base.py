@@ -35,6 +35,8 @@ class Output(ABC):
     vanishes = True
     #: Whether it is ‖row − label‖², which the task seq2seq weighs by the tokens' Gram matrix.
     quadratic: ClassVar[bool] = False
+    #: E g²(z² − 1)/(E gz)² for the slope g at a standard normal logit z. It is 0 once g saturates.
+    self_scatter: ClassVar[float] = 0
 
     @property
     def ignores_shift(self) -> bool:

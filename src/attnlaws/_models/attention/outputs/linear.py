@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 class Linear(Quadratic):
     """ℓ = ‖h − label‖², where the label holds the target's noisy logits."""
 
+    self_scatter = 2
+
     def pull_back(self, rows: Real, slopes: Real) -> Real:
         return slopes
 

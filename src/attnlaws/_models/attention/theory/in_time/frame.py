@@ -15,6 +15,7 @@ class Law(NamedTuple):
     stiffness: Real  # a/d, for each channel
     pull: Real  # over d, along each direction
     variance: Real  # v/2B, for each channel
+    scatter: Real  # the rows of `token_scatter`
 
 
 class Frame:

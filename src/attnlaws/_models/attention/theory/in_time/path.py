@@ -17,6 +17,7 @@ from attnlaws._models.attention.theory.channels.target import Logits
 from attnlaws._models.attention.theory.in_time.frame import Frame, Law
 from attnlaws._models.attention.theory.in_time.optimisers import STRIDERS
 from attnlaws._models.attention.theory.in_time.students import moment_of
+from attnlaws._models.attention.theory.in_time.token_scatter import rough_variance, token_scatter
 
 #: The most that a stride may relax the stiffest direction by, and move all weights by.
 RELAXED, _MOVED = 0.3, 0.15
@@ -43,6 +44,7 @@ class Path:
         self._kind, width = moment_of(problem.student), problem.student.width
         weights = course.start_scale * self._kind.start(frame, replicas, width)
         self._optimiser = STRIDERS[course.optimiser](weights, course.decay)
+        self._scatter = token_scatter(problem, course.batch_size).astype(frame.dtype)
         gain = problem.target_inverse_temperature / problem.inverse_temperature
         self._aim = np.append(gain * frame.target.along, [0, 0])
         # The logits also jitter, by less the more weights there are. That alone is no reason.
@@ -80,6 +82,7 @@ class Path:
             stiffness=learned * stiffness / frame.dim,
             pull=learned[frame.target.channels] * pull / frame.dim,
             variance=learned * np.maximum(roughness, 0) / (2 * self._course.batch_size),
+            scatter=self._scatter,
         )
 
     def _drift(self) -> Real:
@@ -87,6 +90,9 @@ class Path:
         return (
             drift + penalty * self.moment.weights if (penalty := self._optimiser.penalty) else drift
         )
+
+    def _variance(self, scattered: Real) -> Real:
+        return self.moment.variance(self._law) + rough_variance(scattered)
 
     def _stiffest(self, drift: Real) -> float:
         """Return the fastest relaxation or growth at the rate 1, by a power iteration that goes on."""
@@ -116,14 +122,13 @@ class Path:
         while self.step < end:
             moment, law, drift = self.moment, self._law, self._drift()
             steps = self._length(drift, end)
-            gradient = moment.noise(law, steps)
-            gradient += drift
+            gradient, scattered = moment.noise(law, steps), moment.scattered(law)
+            gradient += drift + scattered / steps**0.5
             if steps > 1:
                 gradient += (steps - 1) / (2 * self._last_steps) * (drift - self._last_drift)
-            rate, variance = self._course.rates.at(self.step + (steps - 1) / 2), moment.variance
-            change = self._optimiser.change(
-                moment.weights, gradient, partial(variance, law), rate, steps
-            )
+            rate = self._course.rates.at(self.step + (steps - 1) / 2)
+            variance = partial(self._variance, scattered)
+            change = self._optimiser.change(moment.weights, gradient, variance, rate, steps)
             self._last_steps, self._last_drift = steps, drift
             self._last_move = math.sqrt(np.vdot(change, change))
             self.step, self.strides = self.step + steps, self.strides + 1

@@ -21,7 +21,7 @@ from attnlaws._models.attention.typical import THEORY_STREAM
 from attnlaws._models.quantities import Caveat
 
 # Replicas are added until they have this many weights, within limits on their number and their cost.
-_WEIGHTS, _MOST_REPLICAS, _MOST_ENTRIES = 6000, 8, 150_000
+_WEIGHTS, _MOST_REPLICAS, _MOST_ENTRIES = 12_000, 8, 150_000
 _Part = TypeVar("_Part", bound=Result)
 
 

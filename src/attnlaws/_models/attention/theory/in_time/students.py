@@ -6,6 +6,7 @@ noise. They share one law, which is that of their mean.
 
 from abc import ABC, abstractmethod
 from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,11 +48,24 @@ class Moment(ABC):
 
     @abstractmethod
     def noise(self, law: Law, steps: int) -> Real:
-        """Draw the rest of the gradient, as a mean over some steps."""
+        """Draw the part of the gradient that is alike in all directions, as a mean over some steps."""
 
     @abstractmethod
     def variance(self, law: Law) -> Real:
-        """Return the variance of each entry of one step's gradient."""
+        """Return the variance of each entry of one step's `noise`."""
+
+    @abstractmethod
+    def scattered(self, law: Law) -> Real:
+        """Draw the rest of one step's gradient, which its tokens' scatter makes of the mean."""
+
+
+class _Met(NamedTuple):
+    """The products of some columns with all that the mean gradient in S is made of."""
+
+    gram: Real  # with the other factor
+    cross: Real  # with their own
+    on_rests: dict[int, Real]
+    in_span: Real
 
 
 class Factors(Moment):
@@ -66,10 +80,15 @@ class Factors(Moment):
         self._other = self._own[:, ::-1]
         #: The right factor meets Gᵀ, in which the antisymmetric channel has the other sign.
         self._turn = np.array([1, -1], frame.dtype)[:, None, None]
-        self._gram = self._other.mT @ self._other
-        self._cross = self._gram if frame.head.symmetric else self._own.mT @ self._other
-        self._on_rests = {c: rest @ self._other for c, rest in frame.rests.items()}
-        self._in_span = frame.span.T @ self._other
+        self._met = self._meet(self._other)
+
+    def _meet(self, columns: Real) -> _Met:
+        frame, gram = self.frame, self._other.mT @ columns
+        cross = gram if frame.head.symmetric else self._own.mT @ columns
+        on_rests: dict[int, Real] = {
+            channel: rest @ columns for channel, rest in frame.rests.items()
+        }
+        return _Met(gram, cross, on_rests, frame.span.T @ columns)
 
     @staticmethod
     def start(frame: Frame, replicas: int, width: int) -> Real:
@@ -80,16 +99,16 @@ class Factors(Moment):
         return self._unit * self._own[:, 0] @ self._other[:, 0].mT
 
     def logits(self) -> Logits:
-        frame, along = self.frame, np.zeros(self.frame.target.along.size)
-        for channel, mapped in self._on_rests.items():
+        frame, met, along = self.frame, self._met, np.zeros(self.frame.target.along.size)
+        for channel, mapped in met.on_rests.items():
             along[channel] = np.vdot(self._own[:, 0], mapped[:, 0])
         if along.size > 2:
-            within = self._in_span[:, -1] @ self._in_span[:, 0].mT
+            within = met.in_span[:, -1] @ met.in_span[:, 0].mT
             along[2:] = frame.strong @ within.sum(axis=0).ravel()
         share = self._unit / (frame.dim * len(self.weights))
-        whole = mirrored = float(np.vdot(self._gram[:, 0], self._gram[:, -1]))
+        whole = mirrored = float(np.vdot(met.gram[:, 0], met.gram[:, -1]))
         if not frame.head.symmetric:
-            mirrored = float(np.vdot(self._cross[:, 0], self._cross[:, 1]))
+            mirrored = float(np.vdot(met.cross[:, 0], met.cross[:, 1]))
         powers = np.array([whole + mirrored, whole - mirrored]) * (share * self._unit / 2)
         along *= share
         return Logits(along, np.maximum(powers - frame.target.by_channel(along**2), 0))
@@ -99,21 +118,25 @@ class Factors(Moment):
         left, values, right = np.linalg.svd(self._unit * upper[:, 0] @ upper[:, -1].mT)
         return [*map(Decomposition, values, bases[:, 0] @ left, bases[:, -1] @ right.mT)]
 
-    def drift(self, law: Law) -> Real:
+    def _mean_on(self, law: Law, met: _Met) -> Real:
+        """Return the whitened mean gradient, with some columns in the place of the other factor."""
         frame, pull = self.frame, (self._chain * law.pull).astype(self.frame.dtype)
         symmetric, antisymmetric = (self._chain * self._unit * law.stiffness).tolist()
         if frame.head.symmetric:
-            total = self._own @ (symmetric * self._gram)
+            total = self._own @ (symmetric * met.gram)
         else:
-            total = self._own @ ((symmetric + antisymmetric) / 2 * self._gram)
-            total += self._other @ ((symmetric - antisymmetric) / 2 * self._cross)
-        for channel, mapped in self._on_rests.items():
+            total = self._own @ ((symmetric + antisymmetric) / 2 * met.gram)
+            total += self._other @ ((symmetric - antisymmetric) / 2 * met.cross)
+        for channel, mapped in met.on_rests.items():
             total -= (pull[channel] * self._turn if channel else pull[channel]) * mapped
         if pull.size > 2:
             within = (pull[2:] @ frame.strong).reshape(frame.span.shape[1], -1)
             sides = np.array([within, within.T][: len(frame.channels)])
-            total -= frame.span @ (sides @ self._in_span)
-        return frame.pulled_back(total)
+            total -= frame.span @ (sides @ met.in_span)
+        return np.asarray(total)
+
+    def drift(self, law: Law) -> Real:
+        return self.frame.pulled_back(self._mean_on(law, self._met))
 
     def noise(self, law: Law, steps: int) -> Real:
         frame, sizes = self.frame, (self._chain * np.sqrt(law.variance / steps)).tolist()
@@ -124,7 +147,18 @@ class Factors(Moment):
 
     def variance(self, law: Law) -> Real:
         size = self._chain**2 * float(law.variance.sum()) / self.frame.dim
-        return self.frame.token_variances * (size * self._gram.diagonal(0, -2, -1)[..., None, :])
+        lengths = self._met.gram.diagonal(0, -2, -1)[..., None, :]
+        return self.frame.token_variances * (size * lengths)
+
+    def scattered(self, law: Law) -> Real:
+        frame, factors = self.frame, self.weights.shape[1]
+        both = np.concatenate([self._mean_on(law, self._met), self._other], axis=-1)
+        outer, inner = np.zeros((2, *self._own.shape), self._own.dtype)
+        for sizes in law.scatter[:, :factors, None, None]:
+            on_mean, on_other = np.split(frame.noise_on(both, 0, 1), 2, axis=-1)
+            outer += sizes * on_mean
+            inner += sizes[::-1] * on_other
+        return frame.pulled_back(outer + self._mean_on(law, self._meet(inner)))
 
 
 class WholeMatrix(Moment):
@@ -153,9 +187,11 @@ class WholeMatrix(Moment):
         symmetric, antisymmetric = channel_parts(matrices)
         return float(factors[0]) * symmetric + float(factors[1]) * antisymmetric
 
+    def _mean(self, law: Law) -> Real:
+        return self._mixed(self._matrices, law.stiffness) - self.frame.target.matrix(law.pull)
+
     def drift(self, law: Law) -> Real:
-        pull = self.frame.target.matrix(law.pull)
-        return self._in_weights(self._mixed(self._matrices, law.stiffness) - pull)
+        return self._in_weights(self._mean(law))
 
     def noise(self, law: Law, steps: int) -> Real:
         drawn = self.frame.rng.standard_normal(self._matrices.shape).astype(self.frame.dtype)
@@ -165,6 +201,14 @@ class WholeMatrix(Moment):
     def variance(self, law: Law) -> Real:
         own = self.frame.token_variances
         return own * own.T * (float(law.variance.sum()) / self.frame.dim**2)
+
+    def scattered(self, law: Law) -> Real:
+        mean = self._mean(law)
+        sides, total = np.stack([mean, mean.mT][: len(self.frame.channels)], 1), np.zeros_like(mean)
+        for queries, keys in law.scatter:
+            drawn = self.frame.noise_on(sides, 0, 1)
+            total += queries * drawn[:, 0] + keys * drawn[:, -1].mT
+        return self._in_weights(total)
 
 
 @singledispatch
