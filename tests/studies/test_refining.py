@@ -1,10 +1,13 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from in_process import compute
 from problems import pooling
 
 from attnlaws import load, predict
 from attnlaws._config.plan import make_plan
 from attnlaws._config.reading import parse_document
+from attnlaws._config.refining import _Lattice
 from attnlaws._tracking.entries import run_entries
 
 MAP = """
@@ -43,3 +46,13 @@ def test_a_heat_map_has_the_theory_between_the_values_of_both_its_axes(tmp_path)
 def test_its_points_are_counted_before_they_are_built():
     with pytest.raises(ValueError, match="theory_resolution: asks for more than the limit"):
         make_plan(parse_document(MAP.replace("resolution: 2", "resolution: 1000"), "test"))
+
+
+@given(
+    st.lists(st.sampled_from([0.0, 0.1, 1.0, 3.16227766017]) | st.floats(1e-4, 1e4), min_size=1),
+    st.integers(1, 30),
+    st.sampled_from([(), (0.01, 100.0)]),
+)
+def test_the_count_is_that_of_the_values(values, per_decade, reach):
+    lattice = _Lattice(values, per_decade, reach)
+    assert len(lattice) == len(lattice.values())

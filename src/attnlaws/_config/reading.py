@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from attnlaws._config.schema import MOST_STUDIES
 from attnlaws._core.settings import MAX_DEPTH
 from attnlaws._core.validation import ConfigError, Document, Place
 from attnlaws._readers.text import decode
@@ -99,6 +100,8 @@ class _Review:
         return sum(self.visit(item, (*place, index)) for index, item in enumerate(items))
 
     def _mapping(self, pairs: list[tuple[Any, Any]], place: Place) -> int:
+        if place == ("studies",) and len(pairs) > MOST_STUDIES:  # Reading them would take seconds.
+            raise self.document.error(place, f"has too many entries; the limit is {MOST_STUDIES:,}")
         lines: dict[str, int] = {}
         for index, (key, _) in enumerate(pairs):
             if not isinstance(key, yaml.ScalarNode):

@@ -20,7 +20,7 @@ from attnlaws._models.registry import MODELS
 
 MAX_RUNS = 200_000
 MOST_MINUTES = 720
-_MOST_STUDIES, _MOST_FIGURES = 10_000, 200
+MOST_STUDIES, _MOST_FIGURES = 10_000, 200
 #: Raise this when summaries, fits or figures change, to rebuild them from the stored runs.
 VIEW_REVISION = 4
 
@@ -91,7 +91,7 @@ class Config(Settings):
     """A whole config file."""
 
     version: Annotated[Integer, Field(ge=1, le=1)] = 1
-    studies: Annotated[dict[str, Study], Field(min_length=1, max_length=_MOST_STUDIES)]
+    studies: Annotated[dict[str, Study], Field(min_length=1, max_length=MOST_STUDIES)]
     batch_seconds: Positive | None = None
     memory_limit_gb: Positive | None = None
     time_limit_minutes: Annotated[Integer, Field(ge=3), at_most(10**9)] = MOST_MINUTES
