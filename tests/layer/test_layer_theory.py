@@ -6,7 +6,9 @@ from layers import WISHART, drawn, layer
 from scipy.special import softmax
 
 from attnlaws import AttentionProblem, plot, predict, simulate, thresholds
+from attnlaws._models.attention.masks import MASKS
 from attnlaws._models.layer.matching import Overlaps
+from attnlaws._models.layer.theory.sample import SampleLoss, logits_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:the theory is inexact")
 
@@ -143,3 +145,13 @@ def test_matching_undoes_any_order_of_the_heads(seed):
     assert found.specialisation > 0.95
     mixed = Overlaps.of(np.array([targets.mean(axis=0)] * 3)[:, None], targets)
     assert mixed.specialisation == pytest.approx(0, abs=1e-6)
+
+
+def test_a_sample_that_is_at_its_minimum_takes_no_step():
+    logits = logits_of(MASKS["none"], 3)
+    loss = SampleLoss(logits, np.eye(2), np.eye(2))
+    attention = loss.attention(np.random.default_rng(0).standard_normal((loss.coordinates, 2)))
+    pull = np.outer(np.ones(loss.coordinates), [0, 1])
+    step = loss.newton(attention, attention, pull, 1.0)
+    assert not step[:, 0].any()
+    assert step[:, 1] @ pull[:, 1] > 0

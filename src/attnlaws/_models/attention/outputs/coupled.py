@@ -96,11 +96,11 @@ def conjugate_gradients(
     step, direction = np.zeros_like(residual), guess(residual)
     size = dots(residual, direction)
     goal = _RESIDUAL * size
-    going = size > 0
+    going, tiny = size > 0, np.finfo(size.dtype).tiny
     for _ in range(_MOST_PRODUCTS):
         bent = times(direction)
         bend = dots(direction, bent)
-        length = going * size / (np.abs(bend) + 1e-300)
+        length = going * size / (np.abs(bend) + tiny)
         step += length * direction
         residual -= length * bent
         fresh = guess(residual)
@@ -108,6 +108,6 @@ def conjugate_gradients(
         going &= (bend > 0) & (size > goal)
         if going.mean() < 0.02:  # Those few take another Newton step.
             break
-        direction *= going * size / (before + 1e-300)
+        direction *= going * size / (before + tiny)
         direction += fresh
     return step

@@ -51,7 +51,7 @@ class Logits:
 
     def pulled(self, square: Real) -> Real:
         """Return the adjoint of `square`."""
-        flat = self.embed.T @ square.reshape(len(self.embed), -1)
+        flat = self.embed.T.astype(square.dtype) @ square.reshape(len(self.embed), -1)
         return np.asarray(flat.reshape(-1, *square.shape[2:]))
 
     def attention(self, u: Real) -> Real:
@@ -90,11 +90,11 @@ class SampleLoss(Loss):
 
     def turned(self, u: Real) -> Real:
         """Return the coordinates of the heads' own, (k, heads, samples)."""
-        return np.asarray((self._axes.T @ u).reshape(self.coordinates, -1))
+        return np.asarray((self._axes.T.astype(u.dtype) @ u).reshape(self.coordinates, -1))
 
     def by_head(self, u: Real) -> Real:
         """Undo `turned`."""
-        return np.asarray(self._axes @ u.reshape(-1, len(self._axes), u.shape[1]))
+        return np.asarray(self._axes.astype(u.dtype) @ u.reshape(-1, len(self._axes), u.shape[1]))
 
     def mode_logits(self, left: Real, right: Real, traces: Real | float) -> Real:
         return self._logits.of_modes(left)
@@ -116,7 +116,16 @@ class SampleLoss(Loss):
 
     def newton(self, p: Real, labels: Real, pull: Real, precision: Real | float) -> Real:
         pulls, coupling = self._pulls(p, labels), 2 * self._mixing.T @ self._mixing
+        usual = np.diag(self._axes.T @ coupling @ self._axes) / self._logits.tokens**2
+        diagonal = precision + np.tile(usual, self._logits.coordinates)[:, None]
+        force = pull - self.turned(self._logits.pulled(p * pulls))
+        # The force decides where the steps end. Their direction is rough, so float32 does for it.
+        parts = (p, pulls, coupling, precision, diagonal, force)
+        return self._solve(*(np.asarray(x, np.float32) for x in parts)).astype(float)
 
+    def _solve(
+        self, p: Real, pulls: Real, coupling: Real, precision: Real, diagonal: Real, force: Real
+    ) -> Real:
         def times(direction: Real) -> Real:
             moved = _centred(p, self._logits.square(self.by_head(direction)))
             bent = coupling @ (p * moved)
@@ -125,7 +134,4 @@ class SampleLoss(Loss):
             np.multiply(_centred(p, bent), p, out=bent)
             return self.turned(self._logits.pulled(bent)) + precision * direction
 
-        usual = np.diag(self._axes.T @ coupling @ self._axes) / self._logits.tokens**2
-        diagonal = precision + np.tile(usual, self._logits.coordinates)[:, None]
-        force = pull - self.turned(self._logits.pulled(p * pulls))
         return conjugate_gradients(times, lambda x: x / diagonal, force)

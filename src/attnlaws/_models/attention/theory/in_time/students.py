@@ -154,6 +154,7 @@ class Factors(Moment):
         frame, factors = self.frame, self.weights.shape[1]
         both = np.concatenate([self._mean_on(law, self._met), self._other], axis=-1)
         outer, inner = np.zeros((2, *self._own.shape), self._own.dtype)
+        # The right factor meets Gᵀ, in which queries and keys change places.
         for sizes in law.scatter[:, :factors, None, None]:
             on_mean, on_other = np.split(frame.noise_on(both, 0, 1), 2, axis=-1)
             outer += sizes * on_mean
