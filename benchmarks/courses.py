@@ -9,6 +9,7 @@ import numpy as np
 from attnlaws import AttentionProblem, predict, simulate
 from attnlaws._models.attention.sizes import stiffness
 from benchmarks.timing import report
+from tests.problems import picker
 
 SETTINGS, REPEATS, MORE_REPEATS, FIRST_STEP, TOP = 60, 4, 24, 50, 3
 Run = tuple[AttentionProblem, dict[str, Any]]
@@ -33,10 +34,7 @@ def _sgd_rate(problem: AttentionProblem, batch: int) -> float:
 def random_run(index: int) -> Run:
     """Return one of a seeded series of problems, with its training."""
     rng = np.random.default_rng([0, index])
-
-    def pick(*values: Any) -> Any:
-        return values[rng.integers(len(values))]
-
+    pick = picker(rng)
     dim, head, batch = pick(48, 64), pick("tied", "untied"), pick(8, 16, 32, 64, 128)
     solver = pick("sgd", "adam", "adamw", "muon")
     random = {"kind": "wishart" if head == "tied" else "product", "rank_ratio": pick(0.25, 0.5)}
@@ -78,10 +76,7 @@ def small_batch_run(index: int) -> Run:
     The target is given, so that no scatter between its draws hides a miss.
     """
     rng = np.random.default_rng([1, index])
-
-    def pick(*values: Any) -> Any:
-        return values[rng.integers(len(values))]
-
+    pick = picker(rng)
     dim, head = pick(32, 48, 64), pick("tied", "untied")
     tokens, solver = min(pick(3, 6, 8, 12), max(8, dim // 4)), pick("adam", "adam", "adamw", "muon")
     batch, sides = math.ceil(pick(1, 2, 4, 8) * dim / tokens), rng.normal(size=(2, dim, dim // 4))

@@ -15,6 +15,7 @@ from attnlaws._models.layer.methods import LayerTheory, LayerTraining
 from attnlaws._models.layer.problem import LayerProblem, one_head
 from attnlaws._models.layer.settings import TheoryOptions, Training
 from benchmarks.timing import report
+from tests.problems import picker
 
 TRAINING = Training(test_samples=3000, tolerance=3e-3, max_steps=1200)
 NAMES = ("test_error", "matrix_error", "train_loss", "specialisation", "live_heads", "steps")
@@ -26,8 +27,7 @@ def random_layer(stream: int, index: int) -> LayerProblem:
     def between(low: float, high: float) -> float:
         return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.3g}")
 
-    def pick(*choices: Any) -> Any:
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     def target() -> dict[str, Any]:
         wishart = {"kind": "wishart", "rank_ratio": round(between(0.2, 0.8) * dim) / dim}

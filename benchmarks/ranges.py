@@ -7,7 +7,6 @@ import json
 import os
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from attnlaws._models.attention.sizes import coordinates
 from attnlaws._models.attention.theory.options import TheoryOptions
 from attnlaws._models.attention.training.settings import Training
 from benchmarks.timing import report
+from tests.problems import picker
 
 NAMES = ("test_error", "matrix_error")
 TRAINING = Training(solver="lbfgs", test_samples=5000, tolerance=3e-3, max_steps=1500)
@@ -30,9 +30,7 @@ def random_problem(stream: int, index: int, dims: tuple[int, int] = (60, 200)) -
     def between(low: float, high: float) -> float:
         return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.3g}")
 
-    def pick(*choices: Any) -> Any:
-        return choices[rng.integers(len(choices))]
-
+    pick = picker(rng)
     dim, head, mask = (
         round(between(*dims)),
         pick("tied", "untied"),

@@ -41,3 +41,8 @@ def pooling(dim=600, **changes):
     """δ = 0.5 and γ = 0.25, with the signal in the first three of ten tokens."""
     sizes = {"dim": dim, "vocabulary": 2 * dim, "samples": 4 * dim, "length": 10}
     return PoolingProblem(**sizes | {"signal": 1.5, "positions": prefix(3, 1)} | changes)
+
+
+def picker(rng):
+    """Return a function that draws one of its arguments, of any type."""
+    return lambda *choices: choices[rng.integers(len(choices))]

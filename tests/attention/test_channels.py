@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from agreement import runs
-from problems import attention, power_law, product, untied, wishart
+from problems import attention, picker, power_law, product, untied, wishart
 
 from attnlaws import AttentionProblem, draw, predict, thresholds
 from attnlaws._models.attention.theory.channels.solver import NumericalSolver
@@ -200,10 +200,7 @@ def test_matrices_by_path_give_the_numbers_of_their_values(tmp_path):
 
 def odd_problem(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
-
+    pick = picker(rng)
     dim = pick(2, 5, 12, 24)
     singular = {"kind": "covariance", "values": [0] + [pick(1, 100)] * (dim - 1)}
     return attention(
